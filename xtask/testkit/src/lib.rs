@@ -1,0 +1,26 @@
+//! What the workspace's tests share: recorded skips, child processes and seeded cases.
+//!
+//! Nothing here needs cargo at run time, so test programs can be copied to another machine, as
+//! long as `deps/` and `examples/` stay side by side.
+
+mod driver;
+mod outcome;
+mod own_process;
+mod program;
+mod seeded;
+mod skip;
+
+pub use driver::{Driver, TWO_DEVICES};
+pub use fastrand::Rng;
+pub use outcome::Outcome;
+pub use own_process::{in_own_process, own_process_output};
+pub use program::{example, output_of};
+pub use seeded::{seeded, stress};
+pub use skip::{Cause, Extent, Skip, exclude_driver_bug, exclude_unsupported};
+
+/// The running test's name, which the test harness gives to its thread.
+fn test_name() -> String {
+    let thread = std::thread::current();
+    let name = thread.name().expect("call this on the test's own thread");
+    name.to_owned()
+}
