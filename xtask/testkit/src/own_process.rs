@@ -5,6 +5,9 @@ use std::process::{self, Output};
 use crate::program::{command, output_of, test_program, text};
 use crate::{Outcome, Skip};
 
+/// The variable that turns leak detection off, for a test of `mem::forget` in [`in_own_process`].
+pub const LEAKS_ON_PURPOSE: (&str, &str) = ("LSAN_OPTIONS", "detect_leaks=0");
+
 /// Tells a child which of the test's calls it was started for.
 const CALL: &str = "OCL_TEST_CALL";
 /// Tells a body that returned from a driver that called `exit(0)`.

@@ -13,7 +13,22 @@ pub fn example(name: &str) -> Command {
     let file = format!("{name}{}", env::consts::EXE_SUFFIX);
     let path = profile.join("examples").join(file);
     assert!(path.exists(), "{} is missing: build it with `cargo build --examples`", path.display());
-    command(&path)
+    let mut command = command(&path);
+    if let Some(logs) = env::var_os(KERNEL_LOGS) {
+        check_kernels(&mut command, &Path::new(&logs).join(name));
+    }
+    command
+}
+
+/// The variable through which `cargo xtask test --kernels` asks for Oclgrind's logs. It names a
+/// folder, which gets a folder for each example.
+pub const KERNEL_LOGS: &str = "OCL_TEST_KERNEL_LOGS";
+
+/// Makes Oclgrind look for races as well as bad accesses, and log both to a new file in `folder`.
+pub fn check_kernels(command: &mut Command, folder: &Path) {
+    fs::create_dir_all(folder).expect("cannot make a folder for Oclgrind's logs");
+    command.env("OCLGRIND_DATA_RACES", "1");
+    command.env("OCLGRIND_LOG", folder.join(fastrand::u64(..).to_string()));
 }
 
 /// Like [`Command::output`], but fails the test if the program does not start, or hangs.

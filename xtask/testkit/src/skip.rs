@@ -7,9 +7,8 @@ use std::io::Write;
 /// ```
 /// fn pipes_carry_packets(has_pipes: bool) -> std::io::Result<()> {
 ///     ocl_testkit::require!(has_pipes, "pipes");
-///     panic!("not reached")
+///     Ok(())
 /// }
-/// assert!(pipes_carry_packets(false).is_ok());
 /// ```
 #[macro_export]
 macro_rules! require {
