@@ -76,7 +76,10 @@ impl Declarations {
                 None => core_origin(&conditions),
             };
             if line.trim().is_empty() {
-                heading = "";
+                // Only the core error codes, which have a gap, carry on after a blank line.
+                if extension.is_some() || !heading.starts_with("Error") {
+                    heading = "";
+                }
             } else if line.starts_with("#if") {
                 conditions.push(line);
             } else if line.starts_with("#endif") {
@@ -85,7 +88,7 @@ impl Declarations {
                 extension = line.split_whitespace().nth(1);
             } else if let Some(comment) = line.strip_prefix("/* ") {
                 // A comment in the middle of a group is a remark, not a new heading.
-                if heading.is_empty() {
+                if heading.is_empty() || heading.starts_with("Error") {
                     heading = comment;
                 }
             } else if let Some((name, body)) = constant(line) {

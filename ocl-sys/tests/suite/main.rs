@@ -1,0 +1,4 @@
+//! Tests of the raw bindings.
+
+mod constants;
+mod loading;
