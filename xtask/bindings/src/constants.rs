@@ -1,6 +1,6 @@
 //! Gives each constant the type that it is used as, and names the error codes.
 
-use crate::headers::Define;
+use crate::headers::{Define, Origin};
 use crate::translate::{Translation, Translations};
 use anyhow::{Result, bail};
 use std::collections::BTreeMap;
@@ -61,8 +61,6 @@ fn literal(value: i64, ty: &str, translation: &Translation) -> Result<String> {
     Ok(match ty {
         "i32" | "i64" | "isize" if value < 0x100 => value.to_string(),
         "u32" => format!("{:#X}", value as u32),
-        // C widens `1 << 31` with its sign, which no flag intends.
-        "u64" if value == i32::MIN.into() => format!("{:#X}", value as u32),
         "i32" | "i64" | "isize" | "u64" | "usize" => format!("{value:#X}"),
         _ => match translation.aliased(ty) {
             Some(aliased) => literal(value, &aliased, translation)?,
@@ -123,4 +121,25 @@ pub(crate) fn error_names(defines: &[Define]) -> Result<String> {
         writeln!(code, "        {number} => {name:?},")?;
     }
     Ok(code + "        _ => return None,\n    })\n}\n")
+}
+
+/// The version that introduced each core query, for the fault driver to refuse newer ones.
+pub(crate) fn query_versions(defines: &[Define], translation: &Translation) -> Result<String> {
+    let mut versions = BTreeMap::new();
+    for define in defines {
+        if let Origin::Core { major, minor } = define.origin
+            && let Some(&value) = translation.numbers.get(&define.name)
+            && type_of(define, value, translation).ends_with("_info")
+        {
+            // A query that was renamed is as old as its first name.
+            let version = versions.entry(value).or_insert((major, minor));
+            *version = (major, minor).min(*version);
+        }
+    }
+    let mut code =
+        String::from("pub(crate) fn since(query: u32) -> (u8, u8) {\n    match query {\n");
+    for (value, version) in versions.iter().filter(|(_, version)| **version > (1, 0)) {
+        writeln!(code, "        {value:#X} => {version:?},")?;
+    }
+    Ok(code + "        _ => (1, 0),\n    }\n}\n")
 }

@@ -34,6 +34,20 @@ pub(crate) fn tables(prototypes: &[Prototype], all: &Translations) -> Result<Str
         + &table("Extensions, PlatformTable;", &|p| !is_core(p)))
 }
 
+/// The input of the fault driver's `functions!`.
+pub(crate) fn forwarders(prototypes: &[Prototype], all: &Translations) -> String {
+    let functions = prototypes.iter().filter_map(|prototype| {
+        let signature = all.full.functions.get(&prototype.name)?;
+        let since = match prototype.origin {
+            Origin::Core { major, minor } => format!("Some(({major}, {minor}))"),
+            Origin::Extension(_) => "None".into(),
+        };
+        let (since, exported) = (syn::parse_str::<syn::Expr>(&since).ok()?, prototype.exported);
+        Some(parse_quote!(#[since = #since] #[exported = #exported] #signature;))
+    });
+    format!("functions! {{\n{}}}\n", list(functions))
+}
+
 /// Formats declarations as the inside of an `extern` block.
 fn list(functions: impl Iterator<Item = syn::ForeignItem>) -> String {
     let block = prettyplease::unparse(&parse_quote!(extern { #(#functions)* }));

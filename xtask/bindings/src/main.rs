@@ -71,5 +71,10 @@ fn generate(dir: &Path) -> Result<Vec<(&'static str, String)>> {
         ("ocl-sys/src/generated/constants.rs", constants::constants(&defines, &all)?),
         ("ocl-sys/src/generated/errors.rs", constants::error_names(&every_define)?),
         ("ocl-sys/src/generated/functions.rs", items::tables(&prototypes, &all)?),
+        ("xtask/fault-driver/src/generated/functions.rs", items::forwarders(&prototypes, &all)),
+        (
+            "xtask/fault-driver/src/generated/queries.rs",
+            constants::query_versions(&defines, &all.full)?,
+        ),
     ])
 }
