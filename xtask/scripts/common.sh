@@ -21,12 +21,15 @@ system_packages() {
     [[ $(dpkg-query -Wf '${db:Status-Abbrev}' "$package" 2>/dev/null) == *ii* ]] || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
+  local advice="as root, run: apt-get update && apt-get install ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "$advice"
+    apt=(sudo "${apt[@]}")
+  fi
   echo "Installing ${missing[*]}" >&2
-  ((EUID == 0)) || apt=(sudo "${apt[@]}")
   # One unreachable source fails the update, and need not stop the installation.
   "${apt[@]}" update >&2 || true
-  "${apt[@]}" install --no-install-recommends "${missing[@]}" >/dev/null ||
-    fail "could not install them. As root, run: apt-get update && apt-get install ${missing[*]}"
+  "${apt[@]}" install --no-install-recommends "${missing[@]}" >/dev/null || fail "$advice"
 }
 
 # conda_packages NAME PACKAGE...: installs packages from conda-forge into $root/NAME.

@@ -16,6 +16,9 @@ pub(super) fn is_needed(report: &Report) -> bool {
 }
 
 pub(super) fn run(suite: &Suite, report: &mut Report) -> Result<()> {
+    if !suite.binaries.iter().any(|binary| binary.name() == PROGRAM) {
+        println!("== there is no {PROGRAM} to run in the guest");
+    }
     for (label, api) in [("guest-egl", "egl"), ("guest-glx", "glx")] {
         let setting = Setting {
             label,

@@ -15,7 +15,7 @@ use crate::workspace::{Package, Workspace, text};
 
 pub(crate) struct Suite<'a> {
     pub(super) workspace: &'a Workspace,
-    binaries: Vec<Binary<'a>>,
+    pub(super) binaries: Vec<Binary<'a>>,
     pub(super) examples: Vec<PathBuf>,
 }
 

@@ -39,15 +39,17 @@ impl Trial {
         }
     }
 
-    /// The layer's saxpy or first example, as packaged. A manifest can choose another, or give it
-    /// arguments, with `trial = ["example", "argument"]` under `[package.metadata.xtask]`.
+    /// The layer's saxpy, or else its first example that takes no arguments, as packaged. A
+    /// manifest can choose with `trial = ["example", "argument"]` under `[package.metadata.xtask]`.
     pub(super) fn of_layer(workspace: &Workspace, layer: &Package, package: &Path) -> Result<Self> {
         let mut words = list(&layer.0["metadata"]["xtask"]["trial"]).map(text);
         let example = match words.next() {
             Some(name) => layer.examples().find(|example| example["name"] == name),
-            None => {
-                (layer.examples()).min_by_key(|example| !text(&example["name"]).contains("saxpy"))
-            }
+            None => layer.examples().min_by_key(|example| {
+                let code = fs::read_to_string(text(&example["src_path"])).unwrap_or_default();
+                let takes_arguments = code.contains("env::args") || code.contains("clap::");
+                (!text(&example["name"]).contains("saxpy"), takes_arguments)
+            }),
         };
         let example =
             example.with_context(|| format!("{} lacks its trial example", layer.name()))?;
