@@ -71,6 +71,12 @@ impl Package {
         self.0["publish"].is_null()
     }
 
+    /// Whether it is a layer, or a tool that is built on the lowest one.
+    pub(crate) fn uses_opencl(&self) -> bool {
+        let mut dependencies = list(&self.0["dependencies"]);
+        self.is_layer() || dependencies.any(|dependency| dependency["name"] == "ocl-sys")
+    }
+
     pub(crate) fn features(&self) -> impl Iterator<Item = &str> {
         let features = self.0["features"].as_object().into_iter().flatten();
         features.map(|(name, _)| name.as_str())

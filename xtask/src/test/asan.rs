@@ -10,6 +10,7 @@ use crate::workspace::Workspace;
 
 pub(super) fn run(workspace: &Workspace, filters: &[&str]) -> Result<()> {
     let host = Command::new("rustc").arg("--print=host-tuple").read()?;
+    let packages = workspace.packages.iter().filter(|package| package.uses_opencl());
     let mut build = workspace.cargo("test");
     build
         // Stable Rust ships the sanitizer's runtime, and this lets it take the flag.
@@ -18,7 +19,7 @@ pub(super) fn run(workspace: &Workspace, filters: &[&str]) -> Result<()> {
         .env("CARGO_TARGET_DIR", workspace.target.join("asan"))
         // Naming the target keeps the flags from build scripts and macros.
         .args(["--target", &host])
-        .args(workspace.select_layers());
+        .args(packages.flat_map(|package| ["-p", package.name()]));
     let suite = Suite::build(workspace, &mut build, filters)?;
 
     let leaks = workspace.root.join("xtask/driver-leaks.txt");

@@ -106,10 +106,10 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
     report.conclude()
 }
 
-/// Tests of the project's tools, and of what the compiler refuses, need to run only once.
+/// Tests of tools that open no device, and of what the compiler refuses, need to run only once.
 fn depends_on_driver(binary: &Binary, test: &str) -> bool {
     let compiles = [&binary.target, test].map(|name| name.contains("compile_fail"));
-    binary.package.is_layer() && !compiles.contains(&true)
+    binary.package.uses_opencl() && !compiles.contains(&true)
 }
 
 /// Few tests need these, and they fail by themselves, so the others still get their run.

@@ -72,7 +72,7 @@ fn snapshot(workspace: &Workspace) -> Result<String> {
             .args(arguments)
             .run()
     };
-    git(&["init", "--quiet", "--initial-branch=main"])?;
+    git(&["-c", "init.defaultBranch=main", "init", "--quiet"])?;
     git(&["add", "--all"])?;
     git(&["commit", "--quiet", "--allow-empty", "--no-gpg-sign", "--no-verify", "-mSnapshot"])?;
     Ok(format!("file://{}", repository.display()))
