@@ -18,6 +18,7 @@ const BY_PREFIX: &[(&str, &str)] = &[
     ("CL_ICD2_TAG", "isize"),
     ("CL_IMPORT_MEMORY_WHOLE_ALLOCATION", "usize"),
     ("CL_MEM_PROTECTED_ALLOC", "cl_mem_flags"),
+    ("CL_SVM_TYPE_MACRO_", "cl_svm_capabilities_khr"),
 ];
 
 /// Types by the start of a heading that does not spell the type's name.

@@ -1,6 +1,7 @@
 //! Puts the fault driver between a process and the real OpenCL library.
 
 use crate::function::{FUNCTIONS, Function};
+use crate::version::Claims;
 use crate::{FAULTS, Faults, Reply};
 use libloading::Library;
 use ocl_sys::Api;
@@ -77,7 +78,8 @@ fn install(setup: &Setup) {
     mem::forget((exports, real));
 
     FAULTS.hand_out_extensions(setup);
-    FAULTS.claim_versions(setup.platform_version, setup.device_version);
+    FAULTS
+        .claim_versions(Claims { platform: setup.platform_version, device: setup.device_version });
     assert!(ocl_sys::api().is_ok(), "the test used OpenCL before `ocl_fault_driver::run`");
 }
 

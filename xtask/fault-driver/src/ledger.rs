@@ -168,7 +168,7 @@ impl Faults {
     }
 
     fn account_for_one(&self, call: &Call) -> Reply {
-        let reply = call.forward();
+        let reply = self.forward_if_allowed(call);
         let mut ledger = lock(&self.ledger);
         // A failed link may still return a program.
         if let Some(kind) = Kind::made_by(call).filter(|_| reply.address != 0) {
@@ -198,11 +198,12 @@ impl Faults {
     /// For a call that creates as many objects as it stores in its `length` argument.
     fn account_for_list(&self, call: &Call, kind: Kind, list: &str, length: &str) -> Reply {
         if call.get::<usize>(list) == 0 {
-            return call.forward();
+            return self.forward_if_allowed(call);
         }
         let mut count: cl_uint = 0;
         // SAFETY: `length` points to a `cl_uint`, and `count` outlives the call.
-        let reply = unsafe { call.with(length, std::ptr::from_mut(&mut count)) }.forward();
+        let reply =
+            self.forward_if_allowed(&unsafe { call.with(length, std::ptr::from_mut(&mut count)) });
         if reply.status == CL_SUCCESS {
             // SAFETY: as above, and the driver has filled `count` entries of the list.
             let created = unsafe {

@@ -61,6 +61,7 @@ use std::{fmt, mem};
 
 static FAULTS: LazyLock<Faults> = LazyLock::new(|| Faults {
     real: OnceLock::new(),
+    claims: OnceLock::new(),
     hooks: Mutex::default(),
     ledger: Mutex::default(),
     violations: Mutex::default(),
@@ -69,6 +70,7 @@ static FAULTS: LazyLock<Faults> = LazyLock::new(|| Faults {
 /// The controls of the running fault driver.
 pub struct Faults {
     real: OnceLock<ocl_sys::Api>,
+    claims: OnceLock<version::Claims>,
     hooks: Mutex<Vec<Arc<rule::Hook>>>,
     ledger: Mutex<ledger::Ledger>,
     violations: Mutex<Vec<String>>,

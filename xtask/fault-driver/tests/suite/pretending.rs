@@ -43,9 +43,10 @@ fn platform_and_device_claim_their_own_versions() {
         assert!(f.device_info(CL_DEVICE_QUEUE_PROPERTIES).is_ok());
         cl!(clGetExtensionFunctionAddressForPlatform(f.platform, c"clNothing".as_ptr()));
 
+        faults.intercept("clEnqueue*", |_| Reply::SUCCESS);
         let status = cl!(clEnqueueBarrierWithWaitList(f.queue, 0, null(), null_mut()));
         assert_eq!(status, CL_INVALID_OPERATION);
-        let expected = "clEnqueueBarrierWithWaitList needs OpenCL 1.2, not (1, 1)";
+        let expected = "clEnqueueBarrierWithWaitList needs OpenCL 1.2, not 1.1";
         assert_eq!(faults.take_violations(), [expected]);
     });
 }
