@@ -18,6 +18,10 @@ pub use program::{KERNEL_LOGS, check_kernels, example, output_of};
 pub use seeded::{seeded, stress};
 pub use skip::{Cause, Extent, Skip, exclude_driver_bug, exclude_unsupported};
 
+/// A 64-bit SPIR-V 1.0 module. Its kernel `scale(global uint *values)` multiplies each value by the
+/// `uint` specialisation constant 7, which is 2 by default.
+pub const SCALE_SPIRV: &[u8] = include_bytes!("../fixtures/scale.spv");
+
 /// The running test's name, which the test harness gives to its thread.
 fn test_name() -> String {
     let thread = std::thread::current();
