@@ -14,11 +14,11 @@ pub use driver::{Driver, TWO_DEVICES};
 pub use fastrand::Rng;
 pub use outcome::Outcome;
 pub use own_process::{LEAKS_ON_PURPOSE, in_own_process, own_process_output};
-pub use program::{KERNEL_LOGS, check_kernels, example, output_of};
+pub use program::{KERNEL_LOGS, check_kernels, example, installed, output_of};
 pub use seeded::{seeded, stress};
 pub use skip::{Cause, Extent, Skip, exclude_driver_bug, exclude_unsupported};
 
-/// A 64-bit SPIR-V 1.0 module. Its kernel `scale(global uint *values)` multiplies each value by the
+/// A 64-bit SPIR-V 1.1 module. Its kernel `scale(global uint *values)` multiplies each value by the
 /// `uint` specialisation constant 7, which is 2 by default.
 pub const SCALE_SPIRV: &[u8] = include_bytes!("../fixtures/scale.spv");
 
