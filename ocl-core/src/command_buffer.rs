@@ -219,7 +219,8 @@ pub unsafe fn command_copy_buffer_to_image_khr(
 ) -> Result<SyncPoint> {
     // SAFETY: the handles are live.
     unsafe {
-        let origin = region.check_with_buffer("clCommandCopyBufferToImageKHR", image, offset)?;
+        let (origin, _) =
+            region.check_with_buffer("clCommandCopyBufferToImageKHR", image, offset)?;
         record!(
             commands,
             wait,
@@ -275,7 +276,8 @@ pub unsafe fn command_copy_image_to_buffer_khr(
 ) -> Result<SyncPoint> {
     // SAFETY: the handles are live.
     unsafe {
-        let origin = region.check_with_buffer("clCommandCopyImageToBufferKHR", image, offset)?;
+        let (origin, _) =
+            region.check_with_buffer("clCommandCopyImageToBufferKHR", image, offset)?;
         record!(
             commands,
             wait,

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr::NonNull;
 
-use crate::gate::needs;
+use crate::gate::{Subject, needs};
 use crate::*;
 
 impl ImageRegion {
@@ -22,16 +22,17 @@ impl ImageRegion {
         Ok((self.check(function)?, pitch, len))
     }
 
-    /// Checks a copy between this region of `image` and a buffer at `offset`. Gives the origin.
+    /// Checks a copy between this region of `image` and a buffer at `offset`. Gives the origin,
+    /// and the bytes copied.
     pub(crate) unsafe fn check_with_buffer(
         self,
         function: &'static str,
         image: Mem,
         offset: usize,
-    ) -> Result<[usize; 4]> {
+    ) -> Result<([usize; 4], usize)> {
         // SAFETY: the caller keeps the image live.
         let (origin, _, len) = unsafe { self.layout_in(function, image, Pitch::TIGHT) }?;
-        check::range(function, offset, len).map(|()| origin)
+        check::range(function, offset, len).map(|()| (origin, len))
     }
 }
 
@@ -180,6 +181,15 @@ pub unsafe fn enqueue_copy_image(
     }
 }
 
+/// Rusticl multiplies the offset of a copy to a buffer by the pixel size, after its bounds test.
+unsafe fn scales_buffer_offsets(queue: Queue) -> Result<bool> {
+    // SAFETY: the caller keeps the queue live, and a platform always is.
+    unsafe {
+        let platform = queue.candidate(Need::Images)?.platform();
+        Ok(platform.candidate(Need::Images)?.name() == "rusticl")
+    }
+}
+
 /// Copies a region of the image, tightly packed, to the buffer at `offset`.
 #[doc = contract!()]
 #[doc(alias = "clEnqueueCopyImageToBuffer")]
@@ -193,7 +203,20 @@ pub unsafe fn enqueue_copy_image_to_buffer(
 ) -> Result<()> {
     // SAFETY: the handles are live.
     unsafe {
-        let origin = region.check_with_buffer("clEnqueueCopyImageToBuffer", image, offset)?;
+        let (origin, len) =
+            region.check_with_buffer("clEnqueueCopyImageToBuffer", image, offset)?;
+        if offset != 0 && scales_buffer_offsets(queue)? {
+            let context = get_info(queue, info::queue::CONTEXT)?;
+            let staging = create_buffer(context, MemFlags::READ_WRITE, len, HostData::NONE)?;
+            let mut staged = None;
+            let first = Order::after(order.wait).signal(&mut staged);
+            let copied = enqueue_copy_image_to_buffer(queue, image, staging, region, 0, first)
+                .and_then(|()| {
+                    let second = Order { wait: staged.as_slice(), ..order };
+                    enqueue_copy_buffer(queue, staging, buffer, 0, offset, len, second)
+                });
+            return copied.and(release(staging)).and(staged.map_or(Ok(()), |event| release(event)));
+        }
         enqueue!(
             order,
             clEnqueueCopyImageToBuffer(
@@ -221,7 +244,7 @@ pub unsafe fn enqueue_copy_buffer_to_image(
 ) -> Result<()> {
     // SAFETY: the handles are live.
     unsafe {
-        let origin = region.check_with_buffer("clEnqueueCopyBufferToImage", image, offset)?;
+        let (origin, _) = region.check_with_buffer("clEnqueueCopyBufferToImage", image, offset)?;
         enqueue!(
             order,
             clEnqueueCopyBufferToImage(

@@ -3,9 +3,9 @@
 use std::ffi::c_void;
 use std::ptr::null;
 
-use crate::gate::extension;
 #[cfg(feature = "gl")]
 use crate::gate::needs;
+use crate::gate::{Subject, extension};
 use crate::*;
 
 /// Takes a live object, a parameter, a buffer's size, the buffer, and where the reply's size goes.
@@ -41,17 +41,20 @@ sources! {
     pipe(m, Mem) = clGetPipeInfo[m.as_raw()][] if of_kind(m, |kind| kind == MemType::PIPE);
     sampler(s, Sampler) = clGetSamplerInfo[s.as_raw()][];
     program(p, Program) = clGetProgramInfo[p.as_raw()][];
-    build((p, d), (Program, Device)) = clGetProgramBuildInfo[p.as_raw(), d.as_raw()][];
+    build((p, d), (Program, Device)) = clGetProgramBuildInfo[p.as_raw(), d.as_raw()][]
+        if on_device(p, d, &[]);
     kernel(k, Kernel) = clGetKernelInfo[k.as_raw()][];
     kernel_arg((k, index), (Kernel, u32)) = clGetKernelArgInfo[k.as_raw(), index][];
-    work_group((k, d), (Kernel, Device)) = clGetKernelWorkGroupInfo[k.as_raw(), d.as_raw()][];
-    sub_group((k, d), (Kernel, Device)) = clGetKernelSubGroupInfo[k.as_raw(), d.as_raw()][0, null()];
+    work_group((k, d), (Kernel, Device)) = clGetKernelWorkGroupInfo[k.as_raw(), d.as_raw()][]
+        if on_device(k, d, &[]);
+    sub_group((k, d), (Kernel, Device)) = clGetKernelSubGroupInfo[k.as_raw(), d.as_raw()][0, null()]
+        if on_device(k, d, &[]);
     sub_group_for_size((k, d, local), (Kernel, Device, [usize; 3])) =
         clGetKernelSubGroupInfo[k.as_raw(), d.as_raw()][size_of_val(&local), local.as_ptr().cast()]
-        if without_zero(local);
+        if on_device(k, d, &local);
     sub_group_for_count((k, d, count), (Kernel, Device, usize)) =
         clGetKernelSubGroupInfo[k.as_raw(), d.as_raw()][size_of::<usize>(), (&raw const count).cast()]
-        if without_zero([count]);
+        if on_device(k, d, &[count]);
     event(e, Event) = clGetEventInfo[e.as_raw()][];
     profiling(e, Event) = clGetEventProfilingInfo[e.as_raw()][];
     command_buffer(b, CommandBuffer) = clGetCommandBufferInfoKHR[b.as_raw()][]
@@ -81,11 +84,21 @@ unsafe fn of_kind(
     Ok(sys::api()?)
 }
 
-/// Refuses an input of zero, which a driver might divide by.
-fn without_zero<const N: usize>(
-    input: [usize; N],
+/// Refuses another platform's device, which a driver would read as one of its own, and an input of
+/// zero, which it might divide by.
+unsafe fn on_device(
+    object: impl Subject,
+    device: Device,
+    input: &[usize],
     function: &'static str,
 ) -> Result<&'static sys::Api> {
     check::not_empty(function, "size or count", input.contains(&0))?;
+    // SAFETY: the caller keeps both live.
+    let (own, given) = unsafe { (object.candidate(Need::V1_0)?, capabilities(device)?) };
+    check::agree(
+        function,
+        own.platform() == given.platform(),
+        "the device is of another platform",
+    )?;
     Ok(sys::api()?)
 }

@@ -1,0 +1,52 @@
+use std::ptr::null_mut;
+
+use ocl_core::*;
+
+use crate::checks::assert_gated;
+use crate::rig::*;
+
+const GL_TEXTURE_2D: u32 = 0x0DE1;
+const GL_TEXTURE_3D: u32 = 0x806F;
+
+#[test]
+fn without_the_extension_every_gl_function_refuses() {
+    // SAFETY: every call is refused, so no OpenGL handle is used.
+    on_device(|rig| unsafe {
+        ocl_testkit::require!(
+            !rig.offers.supports(Need::GlSharing),
+            "a device without OpenGL sharing"
+        );
+        let Rig { platform, context, device, queue, .. } = *rig;
+        let (buffer, gl) =
+            (rig.buffer(&[0u8])?, GlContext::Egl { context: null_mut(), display: null_mut() });
+        let refused = assert_gated(
+            rig,
+            &[
+                (Need::GlSharing, &|| {
+                    get_gl_context_info_khr(platform, gl, GlDevices::CURRENT).map(drop)
+                }),
+                (Need::GlSharing, &|| create_context(&[device], &gl.properties(), None).map(drop)),
+                (Need::GlSharing, &|| create_from_gl_buffer(context, RW, 1).map(drop)),
+                (Need::GlSharing, &|| create_from_gl_renderbuffer(context, RW, 1).map(drop)),
+                (Need::GlSharing, &|| {
+                    create_from_gl_texture(context, RW, GL_TEXTURE_2D, 0, 1).map(drop)
+                }),
+                (Need::GlSharing, &|| {
+                    create_from_gl_texture_2d(context, RW, GL_TEXTURE_2D, 0, 1).map(drop)
+                }),
+                (Need::GlSharing, &|| {
+                    create_from_gl_texture_3d(context, RW, GL_TEXTURE_3D, 0, 1).map(drop)
+                }),
+                (Need::GlSharing, &|| get_gl_object_info(buffer).map(drop)),
+                (Need::GlSharing, &|| get_info(buffer, info::gl_texture::TEXTURE_TARGET).map(drop)),
+                (Need::GlSharing, &|| enqueue_acquire_gl_objects(queue, &[buffer], now())),
+                (Need::GlSharing, &|| enqueue_release_gl_objects(queue, &[buffer], now())),
+                (Need::Extension("cl_khr_gl_event"), &|| {
+                    create_event_from_gl_sync_khr(context, null_mut()).map(drop)
+                }),
+            ],
+        );
+        assert_eq!(refused, 12);
+        Ok(())
+    });
+}

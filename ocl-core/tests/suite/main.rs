@@ -1,0 +1,20 @@
+//! What each function does on a real driver, and through the fault driver where none obliges.
+
+#[macro_use]
+mod rig;
+
+mod buffers;
+mod callbacks;
+mod checks;
+mod command_buffers;
+mod devices;
+mod events;
+mod examples;
+mod faults;
+#[cfg(feature = "gl")]
+mod gl;
+mod images;
+mod kernels;
+mod programs;
+mod queries;
+mod shared_memory;
