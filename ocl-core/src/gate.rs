@@ -81,6 +81,12 @@ pub(crate) unsafe fn extension(
     device.functions()
 }
 
+/// The name of a live object's platform, for working around one driver's bug.
+pub(crate) unsafe fn platform_name(subject: impl Subject) -> Result<&'static str> {
+    // SAFETY: the caller keeps the object live, and a platform always is.
+    unsafe { Ok(platform_capabilities(subject.candidate(Need::V1_0)?.platform())?.name()) }
+}
+
 impl Subject for Platform {
     const IS_ON_A_DEVICE: bool = false;
 

@@ -1,8 +1,9 @@
 //! Creating images.
 
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 
-use crate::gate::needs;
+use crate::gate::{needs, platform_name};
 use crate::info::list;
 use crate::property::property_list;
 use crate::*;
@@ -30,6 +31,21 @@ pub struct ImageDesc {
     pub parent: Option<Mem>,
 }
 
+/// The host data that a driver gets for a new image.
+enum Pixels {
+    Given(*mut c_void),
+    Packed(Vec<MaybeUninit<u8>>),
+}
+
+impl Pixels {
+    fn start(&self) -> *mut c_void {
+        match self {
+            Self::Given(start) => *start,
+            Self::Packed(bytes) => bytes.as_ptr().cast_mut().cast(),
+        }
+    }
+}
+
 impl ImageDesc {
     /// An image with storage of its own, tight host data and no mipmaps.
     pub const fn new(kind: MemType, size: [usize; 3]) -> Self {
@@ -44,7 +60,7 @@ impl ImageDesc {
         flags: MemFlags,
         format: ImageFormat,
         host: HostData<'_>,
-    ) -> Result<(u64, sys::cl_image_desc, *mut c_void)> {
+    ) -> Result<(u64, sys::cl_image_desc, Pixels)> {
         let coordinates = match self.kind {
             MemType::IMAGE1D | MemType::IMAGE1D_BUFFER => 1,
             MemType::IMAGE1D_ARRAY | MemType::IMAGE2D => 2,
@@ -57,16 +73,29 @@ impl ImageDesc {
             "a coordinate that this kind of image lacks must have size 1",
         )?;
         ImageRegion::whole(self.size).check(function)?;
-        let (flags, host) = host.check(function, flags, || {
+        let layout = |desc: Self| desc.host_layout(format).map_err(|problem| problem.at(function));
+        let mut tight = None;
+        let (flags, start) = host.check(function, flags, || {
             let len;
-            (self.pitch, len) = self.host_layout(format).map_err(|problem| problem.at(function))?;
+            (self.pitch, len) = layout(self)?;
+            tight = Some(layout(Self { pitch: Pitch::TIGHT, ..self })?.0);
             Ok(len)
         })?;
-        // SAFETY: the caller keeps the context live.
+        let mut host = Pixels::Given(start);
+        // SAFETY: the caller keeps the context live, and `start` was seen to hold the whole image.
         unsafe {
             needs(context, Need::Images, function)?;
             if self.mip_levels > 0 {
                 needs(context, Need::Extension("cl_khr_mipmap_image"), function)?;
+            }
+            // Oclgrind reads a new image's data as if it had no padding.
+            if let Some(tight) = tight.filter(|&tight| tight != self.pitch)
+                && platform_name(context)? == "Oclgrind"
+            {
+                let conflict = "Oclgrind cannot adopt padded rows or slices: use HostData::copy";
+                check::agree(function, flags & sys::CL_MEM_COPY_HOST_PTR != 0, conflict)?;
+                host = Pixels::Packed(self.pack(start.cast(), tight.row));
+                self.pitch = tight;
             }
         }
         let [width, height, depth] = self.size;
@@ -88,6 +117,15 @@ impl ImageDesc {
         };
         desc.__bindgen_anon_1.mem_object = self.parent.map_or(std::ptr::null_mut(), Mem::as_raw);
         Ok((flags, desc, host))
+    }
+
+    /// The rows of the image at `start`, which has resolved pitches, without their padding.
+    unsafe fn pack(self, start: *const MaybeUninit<u8>, row_bytes: usize) -> Vec<MaybeUninit<u8>> {
+        let [_, rows, slices] = self.size;
+        let offset = |row| row / rows * self.pitch.slice + row % rows * self.pitch.row;
+        // SAFETY: the caller's memory holds every row.
+        let row = |row| unsafe { std::slice::from_raw_parts(start.add(offset(row)), row_bytes) };
+        (0..rows * slices).flat_map(row).copied().collect()
     }
 
     /// Unlike a transfer, a new image may read the padding after its last row and slice.
@@ -116,7 +154,7 @@ pub unsafe fn create_image(
     // SAFETY: the handles are live, and `host` is null or holds the whole image.
     unsafe {
         let (flags, desc, host) = desc.check("clCreateImage", context, flags, format, host)?;
-        create!(clCreateImage(context.as_raw(), flags, &format.to_raw(), &desc, host)
+        create!(clCreateImage(context.as_raw(), flags, &format.to_raw(), &desc, host.start())
             if needs(context, Need::V1_2))
     }
 }
@@ -137,7 +175,7 @@ pub unsafe fn create_image_with_properties(
     // SAFETY: the handles are live, the list is terminated, and `host` is null or holds the image.
     unsafe {
         let (flags, desc, host) = desc.check(F, context, flags, format, host)?;
-        create!(clCreateImageWithProperties(context.as_raw(), list.as_ptr(), flags, &format.to_raw(), &desc, host)
+        create!(clCreateImageWithProperties(context.as_raw(), list.as_ptr(), flags, &format.to_raw(), &desc, host.start())
             if needs(context, Need::V3_0))
     }
 }
@@ -157,15 +195,15 @@ pub unsafe fn create_image_2d(
     let desc = ImageDesc { pitch, ..ImageDesc::new(MemType::IMAGE2D, [width, height, 1]) };
     // SAFETY: the context is live, and `host` is null or holds the whole image.
     unsafe {
-        let (flags, _, host) = desc.check("clCreateImage2D", context, flags, format, host)?;
+        let (flags, desc, host) = desc.check("clCreateImage2D", context, flags, format, host)?;
         create!(clCreateImage2D(
             context.as_raw(),
             flags,
             &format.to_raw(),
             width,
             height,
-            row_pitch,
-            host
+            desc.image_row_pitch,
+            host.start(),
         ))
     }
 }
@@ -194,7 +232,7 @@ pub unsafe fn create_image_3d(
             size[2],
             desc.image_row_pitch,
             desc.image_slice_pitch,
-            host,
+            host.start(),
         ))
     }
 }

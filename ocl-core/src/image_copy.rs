@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr::NonNull;
 
-use crate::gate::{Subject, needs};
+use crate::gate::{needs, platform_name};
 use crate::*;
 
 impl ImageRegion {
@@ -181,15 +181,6 @@ pub unsafe fn enqueue_copy_image(
     }
 }
 
-/// Rusticl multiplies the offset of a copy to a buffer by the pixel size, after its bounds test.
-unsafe fn scales_buffer_offsets(queue: Queue) -> Result<bool> {
-    // SAFETY: the caller keeps the queue live, and a platform always is.
-    unsafe {
-        let platform = queue.candidate(Need::Images)?.platform();
-        Ok(platform.candidate(Need::Images)?.name() == "rusticl")
-    }
-}
-
 /// Copies a region of the image, tightly packed, to the buffer at `offset`.
 #[doc = contract!()]
 #[doc(alias = "clEnqueueCopyImageToBuffer")]
@@ -205,7 +196,8 @@ pub unsafe fn enqueue_copy_image_to_buffer(
     unsafe {
         let (origin, len) =
             region.check_with_buffer("clEnqueueCopyImageToBuffer", image, offset)?;
-        if offset != 0 && scales_buffer_offsets(queue)? {
+        // Rusticl multiplies the offset by the pixel size, after its bounds test.
+        if offset != 0 && platform_name(queue)? == "rusticl" {
             let context = get_info(queue, info::queue::CONTEXT)?;
             let staging = create_buffer(context, MemFlags::READ_WRITE, len, HostData::NONE)?;
             let mut staged = None;

@@ -33,6 +33,7 @@
 //! Every `unsafe fn` here shares one contract, and its own page adds to it:
 //!
 //! - Each handle is live: the driver returned it, and its last reference has not been released.
+//! - The handles in one call come from one platform: a driver reads another's object as its own.
 //! - Host memory that a command uses stays valid until the command is complete. Until then nothing
 //!   writes to it, and nothing reads it if the command writes.
 //! - Whatever bytes a command writes to a `[T]` are valid values of `T`.

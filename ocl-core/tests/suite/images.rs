@@ -1,5 +1,5 @@
 use ocl_core::*;
-use ocl_testkit::{Driver, driver_bug};
+use ocl_testkit::Driver;
 
 use crate::rig::*;
 
@@ -22,11 +22,50 @@ fn every_kind_of_image_starts_from_host_data() {
         for (kind, size) in KINDS {
             let pixels = counting(size.iter().product());
             let desc = ImageDesc::new(kind, size);
-            let image =
-                rig.keep(create_image(rig.context, RW, RGBA8, desc, HostData::copy(&pixels))?);
+            let image = rig.image_of(desc, HostData::copy(&pixels))?;
             assert_eq!(get_info(image, info::mem::TYPE)?, kind);
             assert_eq!(get_info(image, info::image::FORMAT)?, RGBA8);
             assert_eq!(rig.pixels(image, size)?, pixels, "{kind:?}");
+        }
+        Ok(())
+    });
+}
+
+/// Pitches by which rows of 4 pixels take 5, and slices of 3 rows take 4, and each pixel's place.
+fn padded(kind: MemType, size: [usize; 3]) -> (Pitch, Vec<u32>) {
+    let (slice, row) = if kind == MemType::IMAGE1D_ARRAY { (40, 10) } else { (80, 5) };
+    let place = |i: u32| i % 4 + i / 4 % 3 * row + i / 12 * 20;
+    (Pitch { row: 20, slice }, counting(size.iter().product()).into_iter().map(place).collect())
+}
+
+#[test]
+fn every_kind_of_image_starts_from_padded_data() {
+    // SAFETY: the rig keeps its handles live, and host memory outlasts its commands.
+    on_device(|rig| unsafe {
+        need!(rig, Need::Images);
+        for (kind, size) in KINDS {
+            let (pitch, places) = padded(kind, size);
+            let desc = ImageDesc { pitch, ..ImageDesc::new(kind, size) };
+            let image = rig.image_of(desc, HostData::copy(&counting(40)))?;
+            assert_eq!(rig.pixels(image, size)?, places, "{kind:?}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn padded_memory_is_adopted_or_refused() {
+    let mut memory = counting(15);
+    // SAFETY: the rig releases the image before the memory is freed.
+    on_device(|rig| unsafe {
+        need!(rig, Need::Images);
+        let (kind, size) = (MemType::IMAGE2D, [4, 3, 1]);
+        let (pitch, places) = padded(kind, size);
+        let desc = ImageDesc { pitch, ..ImageDesc::new(kind, size) };
+        let image = rig.image_of(desc, HostData::adopt(&raw mut memory[..]));
+        match rig.driver {
+            Driver::Oclgrind => assert_refused!(image, Problem::Conflict(_)),
+            _ => assert_eq!(rig.pixels(image?, size)?, places),
         }
         Ok(())
     });
@@ -38,24 +77,12 @@ fn every_kind_of_image_is_written_and_read_with_pitches() {
     on_device(|rig| unsafe {
         need!(rig, Need::Images);
         for (kind, size) in KINDS {
-            // Rows of 4 pixels take 5 on the host, and slices of 3 rows take 4.
-            let (pitch, row) = match kind {
-                MemType::IMAGE1D_ARRAY => (Pitch { row: 20, slice: 40 }, 10),
-                _ => (Pitch { row: 20, slice: 80 }, 5),
-            };
+            let (pitch, places) = padded(kind, size);
             let region = ImageRegion::whole(size);
             let len = region.host_layout(kind, 4, pitch).unwrap().1 / 4;
-            let place = |i: usize| i % 4 + i / 4 % 3 * row + i / 12 * 20;
-            let places: Vec<_> = (0..size.iter().product()).map(|i| place(i) as u32).collect();
             assert_eq!(len, *places.last().unwrap() as usize + 1);
 
-            let image = rig.keep(create_image(
-                rig.context,
-                RW,
-                RGBA8,
-                ImageDesc::new(kind, size),
-                HostData::NONE,
-            )?);
+            let image = rig.image_of(ImageDesc::new(kind, size), HostData::NONE)?;
             let (written, mut read) = (counting(len), vec![0u32; len]);
             rig.ordered(CommandType::WRITE_IMAGE, |order| {
                 enqueue_write_image(rig.queue, image, Blocking::No, region, pitch, &written, order)
@@ -77,7 +104,6 @@ fn the_old_calls_create_images_from_padded_rows() {
     // SAFETY: the rig keeps its handles live, and host memory outlasts its commands.
     on_device(|rig| unsafe {
         need!(rig, Need::Images);
-        driver_bug!(rig.driver == Driver::Oclgrind, "ignores the pitches of a new image's data");
         let pixels = counting(12);
         let data = HostData::copy(&pixels);
         let flat = rig.keep(create_image_2d(rig.context, RW, RGBA8, [2, 3], 16, data)?);
@@ -158,13 +184,7 @@ fn every_kind_of_image_is_copied_at_a_buffers_offset() {
         for (kind, size) in KINDS {
             let (region, len) = (ImageRegion::whole(size), size.iter().product::<usize>());
             let (from, to) = (rig.buffer(&counting(len + 2))?, rig.buffer(&vec![1u32; len + 1])?);
-            let image = rig.keep(create_image(
-                rig.context,
-                RW,
-                RGBA8,
-                ImageDesc::new(kind, size),
-                HostData::NONE,
-            )?);
+            let image = rig.image_of(ImageDesc::new(kind, size), HostData::NONE)?;
             enqueue_copy_buffer_to_image(rig.queue, from, image, 8, region, now())?;
             enqueue_copy_image_to_buffer(rig.queue, image, to, region, 4, now())?;
             assert_eq!(rig.read(to)?, counting(len + 2)[1..], "{kind:?}");

@@ -1,7 +1,7 @@
 //! A device, a context and a queue, and the objects that a test makes on them.
 
 use std::cell::RefCell;
-use std::sync::mpsc::Receiver;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -28,6 +28,9 @@ pub(crate) const RGBA8: ImageFormat =
     ImageFormat::new(ChannelOrder::RGBA, ChannelType::UNSIGNED_INT8);
 pub(crate) const ADD: &str =
     "kernel void add(global uint *values, uint n) { values[get_global_id(0)] += n; }";
+
+/// How long a test waits for something that should happen at once.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 
 type Release = Box<dyn FnOnce() -> Result<()>>;
 
@@ -71,7 +74,7 @@ pub(crate) fn all_devices(types: DeviceType) -> Result<Vec<Device>> {
 /// Waits for a message from a callback.
 #[track_caller]
 pub(crate) fn received<T>(messages: &Receiver<T>) -> T {
-    messages.recv_timeout(Duration::from_secs(60)).expect("no callback")
+    messages.recv_timeout(PATIENCE).expect("no callback")
 }
 
 pub(crate) fn now() -> Order<'static> {
@@ -129,6 +132,11 @@ impl Rig {
                 HostData::copy(pixels),
             )?))
         }
+    }
+
+    pub(crate) fn image_of(&self, desc: ImageDesc, data: HostData<'_>) -> Result<Mem> {
+        // SAFETY: the context is live, and the new reference is ours.
+        unsafe { Ok(self.keep(create_image(self.context, RW, RGBA8, desc, data)?)) }
     }
 
     pub(crate) fn source(&self, source: &str) -> Result<Program> {
@@ -210,7 +218,18 @@ impl Rig {
         enqueue: impl FnOnce(Order<'_>) -> Result<T>,
     ) -> Result<T> {
         let (gate, mut done) = (self.user_event()?, None);
-        let result = enqueue(Order::after(&[gate]).signal(&mut done));
+        let result = std::thread::scope(|scope| {
+            let (_enqueuing, returned) = channel::<()>();
+            // A call that blocks on the gate would hang this test, and all that wait for their turn.
+            scope.spawn(move || {
+                if returned.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+                    // SAFETY: the gate is live.
+                    unsafe { set_user_event_status(gate, ExecutionStatus::COMPLETE) }.unwrap();
+                    panic!("{kind:?} blocked on its wait list");
+                }
+            });
+            enqueue(Order::after(&[gate]).signal(&mut done))
+        });
         // SAFETY: the events are live, and the new reference is ours.
         unsafe {
             let early = done.map(|done| self.status_after_a_while(self.keep(done)));
@@ -229,6 +248,8 @@ impl Rig {
                 ) => {
                     exclude_driver_bug("an event has the type of another command");
                 }
+                // A task is defined as a launch of one work-item, and drivers report either.
+                (_, CommandType::TASK) if reported == CommandType::NDRANGE_KERNEL => {}
                 _ => assert_eq!(reported, kind),
             }
             Ok(result)
