@@ -1,3 +1,4 @@
+use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
@@ -29,10 +30,7 @@ fn an_event_callback_runs_once_and_is_dropped() {
         let (send, messages) = channel();
         let marker = after_a_marker(rig, move |event, status| send.send((event, status)).unwrap())?;
         assert_eq!(received(&messages), (marker, ExecutionStatus::COMPLETE));
-        assert_eq!(
-            messages.recv_timeout(Duration::from_secs(60)),
-            Err(RecvTimeoutError::Disconnected)
-        );
+        assert_eq!(messages.recv_timeout(PATIENCE), Err(RecvTimeoutError::Disconnected));
         Ok(())
     });
 }
@@ -44,11 +42,11 @@ fn a_panic_stops_at_the_callback() {
         struct PanicsAgain;
         impl Drop for PanicsAgain {
             fn drop(&mut self) {
-                std::panic::resume_unwind(Box::new(()));
+                resume_unwind(Box::new(()));
             }
         }
-        after_a_marker(rig, |_, _| panic!("on purpose"))?;
-        after_a_marker(rig, |_, _| std::panic::panic_any(PanicsAgain))?;
+        after_a_marker(rig, |_, _| resume_unwind(Box::new("on purpose")))?;
+        after_a_marker(rig, |_, _| resume_unwind(Box::new(PanicsAgain)))?;
         let (send, messages) = channel();
         after_a_marker(rig, move |_, _| send.send("still running").unwrap())?;
         assert_eq!(received(&messages), "still running");
@@ -152,10 +150,7 @@ fn a_failed_builds_closure_is_freed() {
         let program = rig.source("not a program")?;
         // Some drivers return the failure, and others leave it to the callback.
         let started = build_program(program, &[], "", Some(Box::new(move |_| drop(send))));
-        assert_eq!(
-            messages.recv_timeout(Duration::from_secs(60)),
-            Err::<(), _>(RecvTimeoutError::Disconnected)
-        );
+        assert_eq!(messages.recv_timeout(PATIENCE), Err::<(), _>(RecvTimeoutError::Disconnected));
         assert_eq!(
             get_info((program, rig.device), info::build::STATUS)?,
             BuildStatus::ERROR,

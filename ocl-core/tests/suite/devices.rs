@@ -1,3 +1,4 @@
+use std::fs;
 use std::sync::Barrier;
 
 use ocl_core::*;
@@ -182,6 +183,29 @@ fn each_device_of_a_context_gets_its_own_binary() {
             let pairs = [(devices[0], &binaries[0][..]), (devices[1], &binaries[1][..])];
             let loaded = rig.keep(create_program_with_binary(context, &pairs)?);
             assert_eq!(get_info(loaded, info::program::DEVICES)?, devices);
+            Ok(())
+        });
+    });
+}
+
+#[test]
+fn another_platforms_device_is_refused() {
+    // The system's drivers, and beside them the one under test.
+    let vendors = tempfile::tempdir().unwrap();
+    let folders =
+        std::env::var("OCL_ICD_VENDORS").into_iter().chain(["/etc/OpenCL/vendors".into()]);
+    for (index, file) in folders.flat_map(fs::read_dir).flatten().enumerate() {
+        fs::copy(file.unwrap().path(), vendors.path().join(format!("{index}.icd"))).unwrap();
+    }
+    in_own_process(&[("OCL_ICD_VENDORS", vendors.path().to_str().unwrap())], || {
+        // SAFETY: the rig keeps its handles live, and each call is refused.
+        on_device(|rig| unsafe {
+            let mut others = all_devices(DeviceType::ALL)?;
+            others.retain(|&device| capabilities(device).unwrap().platform() != rig.platform);
+            require!(!others.is_empty(), "a second platform");
+            let (program, other) = (rig.source(ADD)?, others[0]);
+            assert_refused!(get_info((program, other), info::build::LOG), Problem::Conflict(_));
+            assert_refused!(create_context(&[rig.device, other], &[], None), Problem::Conflict(_));
             Ok(())
         });
     });

@@ -102,6 +102,66 @@ fn common_calls_reach_the_driver_once_each() {
 }
 
 #[test]
+fn both_ways_to_free_svm_reach_the_driver() {
+    // SAFETY: each allocation is freed once, and never used.
+    with_faults(Setup::default(), |rig, faults| unsafe {
+        need!(rig, Need::Svm);
+        let [small, large] = [4, 64].map(|size| svm_alloc(rig.context, RW, size, 0).unwrap());
+        assert_eq!(faults.live_bytes(), 68);
+        svm_free(rig.context, small.cast())?;
+        assert_eq!(faults.live_bytes(), 64);
+        enqueue_svm_free(rig.queue, &[large.cast()], None, now())?;
+        assert_eq!(faults.live_bytes(), 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn hints_reach_the_driver() {
+    // SAFETY: the rig keeps its handles live.
+    with_faults(Setup::default(), |rig, faults| unsafe {
+        let (send, messages) = channel();
+        faults.intercept("clEnqueueMigrateMemObjects", move |call| {
+            send.send(call.get::<u64>("flags")).unwrap();
+            call.forward()
+        });
+        enqueue_migrate_mem_objects(
+            rig.queue,
+            &[rig.buffer(&[0u8])?],
+            MigrationFlags::HOST,
+            now(),
+        )?;
+        assert_eq!(received(&messages), CL_MIGRATE_MEM_OBJECT_HOST);
+        unload_platform_compiler(rig.platform)?;
+        unload_compiler()?;
+        assert_eq!(
+            ["clUnloadPlatformCompiler", "clUnloadCompiler"].map(|f| faults.calls(f)),
+            [1, 1]
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn a_split_by_affinity_names_its_domain() {
+    // SAFETY: the rig keeps its handles live, and a list of properties has a name, a value and a 0.
+    with_faults(Setup::default(), |rig, faults| unsafe {
+        need!(rig, Need::SubDevices);
+        let (send, messages) = channel();
+        faults.intercept("clCreateSubDevices", move |call| {
+            send.send(call.get::<*const [isize; 3]>("properties").read()).unwrap();
+            Reply::status(CL_DEVICE_PARTITION_FAILED)
+        });
+        let split =
+            create_sub_devices(rig.device, Partition::ByAffinityDomain(AffinityDomain::NUMA));
+        assert_eq!(split.unwrap_err().code(), Some(ErrorCode::DEVICE_PARTITION_FAILED));
+        let domain = CL_DEVICE_AFFINITY_DOMAIN_NUMA as isize;
+        assert_eq!(received(&messages), [CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN, domain, 0]);
+        Ok(())
+    });
+}
+
+#[test]
 fn odd_replies_arrive_whole() {
     // SAFETY: the rig keeps its handles live.
     with_faults(Setup::default(), |rig, faults| unsafe {
@@ -156,6 +216,28 @@ fn a_devices_uuid_and_pci_address_are_decoded() {
             Ok(())
         });
     });
+}
+
+#[test]
+fn command_buffers_are_offered_only_in_revisions_with_our_signatures() {
+    for ([major, minor, patch], known) in
+        [([0, 9, 4], false), ([0, 9, 5], true), ([1, 7, 0], true), ([2, 0, 0], false)]
+    {
+        ocl_fault_driver::run(Setup::default(), |faults| {
+            let name = b"cl_khr_command_buffer\0";
+            let mut entry =
+                [&CL_MAKE_VERSION(major, minor, patch).to_ne_bytes()[..], name].concat();
+            entry.resize(size_of::<cl_name_version>(), 0);
+            faults.reply("clGetDeviceInfo", CL_DEVICE_EXTENSIONS, *name);
+            faults.reply("clGetDeviceInfo", CL_DEVICE_EXTENSIONS_WITH_VERSION, entry);
+            on_device(|rig| {
+                // An older device does not tell its revision.
+                let expected = known && rig.offers.supports(Need::V3_0);
+                assert_eq!(rig.offers.supports(Need::CommandBuffers), expected);
+                Ok(())
+            });
+        });
+    }
 }
 
 #[test]
@@ -297,10 +379,7 @@ fn a_real_driver_runs_a_programs_release_callback_or_refuses_it() {
         let program = create_program_with_source(rig.context, &[ADD])?;
         let registered = set_program_release_callback(program, move || send.send(()).unwrap());
         release(program)?;
-        assert_eq!(
-            messages.recv_timeout(std::time::Duration::from_secs(60)).is_ok(),
-            registered.is_ok()
-        );
+        assert_eq!(messages.recv_timeout(PATIENCE).is_ok(), registered.is_ok());
         Ok(())
     });
 }

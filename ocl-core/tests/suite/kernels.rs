@@ -32,14 +32,12 @@ fn a_task_gets_every_kind_of_argument() {
             out[1] = absent == 0;
             out[2] = pair.x * scratch[1];
         }";
-        let (kernel, out, mut done) =
-            (rig.kernel(source, "mix_up")?, rig.buffer(&[0u32; 3])?, None);
+        let (kernel, out) = (rig.kernel(source, "mix_up")?, rig.buffer(&[0u32; 3])?);
         set_kernel_arg(kernel, 0, &out)?;
         set_kernel_arg(kernel, 1, &None::<Mem>)?;
         set_kernel_arg_local(kernel, 2, 8)?;
         set_kernel_arg_slice(kernel, 3, &[6u32, 7])?;
-        enqueue_task(rig.queue, kernel, now().signal(&mut done))?;
-        wait_for_events(&[rig.keep(done.unwrap())])?;
+        rig.ordered(CommandType::TASK, |order| enqueue_task(rig.queue, kernel, order))?;
         assert_eq!(rig.read(out)?, [1, 1, 42]);
         Ok(())
     });

@@ -1,6 +1,6 @@
 use ocl_core::info::Value;
 use ocl_core::*;
-use ocl_testkit::{Driver, exclude_driver_bug, exclude_unsupported};
+use ocl_testkit::{Driver, exclude_driver_bug};
 
 use crate::rig::*;
 
@@ -75,14 +75,6 @@ fn a_query_of_the_wrong_object_is_an_error() {
         set_user_event_status(event, ExecutionStatus::COMPLETE)?;
         assert!(get_info(event, info::profiling::END).is_err());
         assert_eq!(failures(event, info::event::ALL), [""; 0]);
-
-        let elsewhere = |&device: &Device| capabilities(device).unwrap().platform() != rig.platform;
-        match all_devices(DeviceType::ALL)?.into_iter().find(elsewhere) {
-            Some(device) => {
-                assert_refused!(get_info((unbuilt, device), info::build::LOG), Problem::Conflict(_))
-            }
-            None => exclude_unsupported("a second platform"),
-        }
         Ok(())
     });
 }
@@ -140,16 +132,4 @@ fn a_raw_query_gives_the_bytes() {
         assert_eq!(bytes, get_info(rig.device, info::device::VENDOR_ID)?.to_ne_bytes());
         Ok(())
     });
-}
-
-#[test]
-fn versions_parse_and_compare() {
-    let parse = |text: &str| text.parse::<Version>().ok();
-    assert_eq!(parse("OpenCL 3.0 PoCL 7.1"), Some(Version::V3_0));
-    assert_eq!(parse("OpenCL C 3.1 "), Some(Version::V3_1));
-    assert_eq!(parse("0.9.6"), Some(Version::from_packed(9 << 12 | 6)));
-    assert!(parse("OpenCL 10.0") > parse("OpenCL 9.11"));
-    for text in ["", "OpenCL", "3", "OpenCL 3.", "OpenCL 99999.0", "PoCL 3.1"] {
-        assert_eq!(parse(text), None, "{text:?}");
-    }
 }

@@ -20,13 +20,12 @@ pub fn example(name: &str) -> Command {
     command
 }
 
-/// A command that runs a program from `PATH` on the test's own driver.
-#[track_caller]
-pub fn installed(name: &str) -> Command {
+/// A command that runs a program from `PATH` on the test's own driver, if it is installed.
+pub fn installed(name: &str) -> Option<Command> {
     let file = format!("{name}{}", env::consts::EXE_SUFFIX);
     let folders = env::var_os("PATH").unwrap_or_default();
     let path = env::split_paths(&folders).map(|folder| folder.join(&file)).find(|p| p.is_file());
-    command(&path.unwrap_or_else(|| panic!("{name} is not installed")))
+    path.as_deref().map(command)
 }
 
 /// The variable through which `cargo xtask test --kernels` asks for Oclgrind's logs. It names a
