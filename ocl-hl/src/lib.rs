@@ -1,1 +1,47 @@
-//! ocl-hl
+//! Safe, fast OpenCL. Safe code cannot corrupt memory or read stale data, and the plain call is the
+//! fast one.
+//!
+//! Start with [`Queue::auto`], keep data in a [`Buffer`], build a [`Program`], and launch its
+//! [`Kernel`]s. Commands that share memory run in the order of the calls, on any mix of queues.
+
+mod buffer;
+mod context;
+mod device;
+mod error;
+mod event;
+mod host;
+mod lock;
+mod memory;
+mod owned;
+mod queue;
+mod transfer;
+
+pub use bytemuck::{self, Pod, Zeroable};
+pub use ocl_core::{
+    self, AffinityDomain, DeviceType, ErrorCode, Need, Partition, Query, Version, info,
+};
+
+pub use self::buffer::{
+    Buffer, BufferBuilder, HostAccess, KernelAccess, Map, MapMut, Pipe, Rect, Region, Slice, Svm,
+    SvmKind, SvmPtr, Usm, UsmKind, View, ViewMut,
+};
+pub use self::context::{Context, ContextBuilder};
+pub use self::device::{Device, Platform};
+pub use self::error::{Error, ErrorKind, Result};
+pub use self::event::{Event, Profile, UserEvent};
+pub use self::host::{PageAligned, Pinned};
+pub use self::memory::PendingMap;
+use self::owned::Owned;
+pub use self::queue::{DeviceQueue, Queue, QueueBuilder};
+pub use self::transfer::{Scope, Transfer, TransferError, TransferPath, scope};
+
+/// What a new kind of memory or argument is built from. `ocl-image` and `ocl-gl` use nothing else.
+///
+/// A memory type holds a [`Memory`](extend::Memory). It enqueues through a
+/// [`Command`](extend::Command), moves data along a [`Route`](extend::Route) and maps with a
+/// [`Mapping`](extend::Mapping). That gives it a buffer's ordering, zeroing and transfer speed.
+pub mod extend {
+    pub use crate::memory::{Access, Command, Mapping, Memory};
+    pub use crate::owned::Owned;
+    pub use crate::transfer::{Endpoint, Piece, Route};
+}

@@ -1,0 +1,68 @@
+//! The part of a context that every child keeps alive.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use ocl_core as cl;
+
+use crate::error::refuse;
+use crate::event::Outcome;
+use crate::lock::Lock;
+use crate::owned::Reference;
+use crate::{Device, Result};
+
+type Kept = Arc<dyn Send + Sync>;
+
+/// A context without its pool and staging memory. Those hold children, so a child that held them
+/// would never be freed.
+pub(crate) struct Root {
+    pub(crate) handle: Reference<cl::Context>,
+    pub(crate) devices: Box<[Device]>,
+    /// Whether to wait by polling, because the driver's own wait would spin a core.
+    pub(crate) polls: bool,
+    /// Each unset user event, with the releases that wait for it.
+    gates: Lock<Vec<(Outcome, Vec<Kept>)>>,
+    gate_count: AtomicUsize,
+}
+
+impl Root {
+    pub(crate) fn new(handle: Reference<cl::Context>, devices: Box<[Device]>, polls: bool) -> Self {
+        Self { handle, devices, polls, gates: Lock::default(), gate_count: AtomicUsize::new(0) }
+    }
+
+    pub(crate) fn index_of(&self, device: &Device) -> Result<usize> {
+        match self.devices.iter().position(|known| known == device) {
+            Some(index) => Ok(index),
+            None => refuse!(WrongContext, "{device} is not a device of this context"),
+        }
+    }
+
+    /// Whether some user event of this context is unset.
+    #[inline]
+    pub(crate) fn has_gates(&self) -> bool {
+        self.gate_count.load(Ordering::Acquire) != 0
+    }
+
+    pub(crate) fn add_gate(&self, gate: Outcome) {
+        let mut gates = self.gates.lock();
+        gates.push((gate, Vec::new()));
+        self.gate_count.store(gates.len(), Ordering::Release);
+    }
+
+    pub(crate) fn remove_gate(&self, gate: &Outcome) {
+        let mut gates = self.gates.lock();
+        let removed = gates.iter().position(|(open, _)| open == gate).map(|at| gates.remove(at));
+        self.gate_count.store(gates.len(), Ordering::Release);
+        drop(gates);
+        drop(removed);
+    }
+
+    /// Drops `value` once the user events that are unset now have been set. Later ones cannot hold
+    /// up a command that uses it.
+    pub(crate) fn drop_after_gates(&self, value: impl Send + Sync + 'static) {
+        if self.has_gates() {
+            let value: Kept = Arc::new(value);
+            self.gates.lock().iter_mut().for_each(|(_, kept)| kept.push(value.clone()));
+        }
+    }
+}

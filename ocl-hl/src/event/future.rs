@@ -1,0 +1,84 @@
+//! Awaiting an event, on any executor.
+
+use std::pin::Pin;
+use std::sync::{Arc, Weak};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use super::reactor::Watcher;
+use super::{End, Event, Reactor, pace};
+use crate::Result;
+use crate::lock::Lock;
+
+/// A short command ends sooner than another thread could be woken to watch it.
+const FIRST_POLL_SPIN: Duration = Duration::from_micros(40);
+
+pub(super) enum Awaiting {
+    Asleep(Waker),
+    Ended(End),
+}
+
+struct Task(Weak<Lock<Awaiting>>);
+
+impl Watcher for Task {
+    fn ended(self: Box<Self>, end: End) {
+        let Some(state) = self.0.upgrade() else { return };
+        let before = std::mem::replace(&mut *state.lock(), Awaiting::Ended(end));
+        if let Awaiting::Asleep(waker) = before {
+            waker.wake();
+        }
+    }
+
+    fn has_given_up(&self) -> bool {
+        self.0.strong_count() == 0
+    }
+}
+
+impl Event {
+    pub(crate) fn poll_task(&mut self, task: &Context<'_>) -> Poll<End> {
+        if let Some(state) = &self.awaiting {
+            return match &mut *state.lock() {
+                Awaiting::Ended(end) => Poll::Ready(end.clone()),
+                Awaiting::Asleep(waker) => {
+                    waker.clone_from(task.waker());
+                    Poll::Pending
+                }
+            };
+        }
+        if let Some(end) = self.end_within(FIRST_POLL_SPIN) {
+            return Poll::Ready(end);
+        }
+        let reactor = match Reactor::get() {
+            Ok(reactor) => reactor,
+            Err(error) => return Poll::Ready(End::Unknown(error)),
+        };
+        let state = Arc::new(Lock::new(Awaiting::Asleep(task.waker().clone())));
+        reactor.watch(self.clone(), Task(Arc::downgrade(&state)));
+        self.awaiting = Some(state);
+        Poll::Pending
+    }
+
+    pub(crate) fn end_within(&self, limit: Duration) -> Option<End> {
+        match self.flush() {
+            Ok(()) => pace::poll_for(limit, || self.poll_end()),
+            Err(error) => Some(End::Unknown(error)),
+        }
+    }
+}
+
+impl Future for Event {
+    type Output = Result<()>;
+
+    fn poll(self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Result<()>> {
+        self.get_mut().poll_task(task).map(End::result)
+    }
+}
+
+impl IntoFuture for &Event {
+    type Output = Result<()>;
+    type IntoFuture = Event;
+
+    fn into_future(self) -> Event {
+        self.clone()
+    }
+}

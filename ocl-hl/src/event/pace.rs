@@ -1,0 +1,32 @@
+//! How often to ask whether a command has ended.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// A sleep overshoots by about 60 µs, which only a longer wait than this can hide.
+const SPIN: Duration = Duration::from_micros(1500);
+/// Past this, a spinning thread lets others have its core.
+const SPIN_WITHOUT_YIELD: Duration = Duration::from_micros(100);
+const LONGEST_NAP: Duration = Duration::from_millis(10);
+
+/// How long to sleep when a wait has lasted `waited`. On average it ends under 1% late.
+pub(crate) fn nap(waited: Duration) -> Duration {
+    if waited < SPIN { Duration::ZERO } else { (waited / 64).min(LONGEST_NAP) }
+}
+
+/// Polls until there is an answer, or `limit` has passed.
+pub(crate) fn poll_for<T>(limit: Duration, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
+    let start = Instant::now();
+    loop {
+        if let Some(answer) = poll() {
+            return Some(answer);
+        }
+        let waited = start.elapsed();
+        let left = limit.checked_sub(waited)?;
+        match nap(waited) {
+            _ if waited < SPIN_WITHOUT_YIELD => std::hint::spin_loop(),
+            Duration::ZERO => thread::yield_now(),
+            nap => thread::sleep(nap.min(left)),
+        }
+    }
+}

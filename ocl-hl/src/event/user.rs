@@ -1,0 +1,103 @@
+//! Events that the host completes.
+
+use std::fmt;
+
+use ocl_core::{self as cl, ExecutionStatus};
+
+use super::{Event, Fence, Origin, Outcome, Outcomes, insist};
+use crate::owned::log_failure;
+use crate::{Context, Error, ErrorKind, Result};
+
+/// The one completer of an event that commands can wait for.
+///
+/// Failing or dropping it fails everything that depends on it: waits, futures, and reads of what
+/// the dependent commands write, until that memory is overwritten whole. The commands themselves
+/// still run. Drivers cancel some dependents and run others, and a kernel that ran without the
+/// commands before it would see memory that it was never meant to.
+///
+/// ```
+/// use ocl_hl::{Buffer, Queue, UserEvent};
+///
+/// let queue = Queue::auto()?;
+/// let mut buffer = Buffer::<u32>::zeroed(&queue, 4)?;
+/// let go = UserEvent::new(queue.context())?;
+/// buffer.fill(&queue.after([go.event()]), .., 7)?;
+/// go.complete()?;
+/// assert_eq!(buffer.to_vec(&queue)?, [7; 4]);
+/// # Ok::<(), ocl_hl::Error>(())
+/// ```
+pub struct UserEvent {
+    event: Event,
+    outcome: Outcome,
+}
+
+impl UserEvent {
+    /// An event that stays pending until it is completed, failed or dropped.
+    ///
+    /// # Errors
+    /// The driver is older than OpenCL 1.1.
+    #[doc(alias = "clCreateUserEvent")]
+    pub fn new(context: &Context) -> Result<Self> {
+        // SAFETY: the context is live, and the new reference is ours.
+        let fence = unsafe { Fence::adopt(cl::create_user_event(context.as_raw())?) };
+        let outcome = Outcome::undecided();
+        let mut outcomes = Outcomes::default();
+        outcomes.insert(outcome.clone());
+        context.root().add_gate(outcome.clone());
+        let event = Event::new(fence, Origin::Host(context.root().clone()), outcomes);
+        Ok(Self { event, outcome })
+    }
+
+    /// The event to wait for. Clone it to keep it past completion.
+    pub fn event(&self) -> &Event {
+        &self.event
+    }
+
+    /// Lets the commands that wait for the event run.
+    ///
+    /// # Errors
+    /// The driver refuses.
+    #[doc(alias = "clSetUserEventStatus")]
+    pub fn complete(self) -> Result<()> {
+        self.end(Ok(()))
+    }
+
+    /// Fails everything that depends on the event, with [`ErrorKind::Cancelled`] and `reason`.
+    ///
+    /// # Errors
+    /// The driver refuses.
+    pub fn fail(self, reason: impl fmt::Display) -> Result<()> {
+        self.end(Err(cancelled(format_args!("failed: {reason}"))))
+    }
+
+    pub(crate) fn outcome(&self) -> &Outcome {
+        &self.outcome
+    }
+
+    pub(crate) fn end(&self, result: Result<()>) -> Result<()> {
+        self.outcome.decide(result);
+        let event = self.event.as_raw();
+        // SAFETY: `self` keeps the event live.
+        let set = insist(|| unsafe { cl::set_user_event_status(event, ExecutionStatus::COMPLETE) });
+        self.event.root().remove_gate(&self.outcome);
+        Ok(set?)
+    }
+}
+
+fn cancelled(what: impl fmt::Display) -> Error {
+    Error::new(ErrorKind::Cancelled, format_args!("this depends on a user event that {what}"))
+}
+
+impl Drop for UserEvent {
+    fn drop(&mut self) {
+        if self.outcome.get().is_none() {
+            log_failure(self.end(Err(cancelled("was dropped without being completed"))));
+        }
+    }
+}
+
+impl fmt::Debug for UserEvent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("UserEvent").field(&self.event).finish()
+    }
+}

@@ -1,0 +1,212 @@
+//! Which commands last used an allocation, and so what the next one must wait for.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ocl_core::{self as cl, Order};
+use smallvec::SmallVec;
+
+use super::Access;
+use super::mapping::MapRecord;
+use crate::error::refuse;
+use crate::event::{End, Event, Fence, Outcomes};
+use crate::queue::{Enqueued, Signal, Stamp, Timeline};
+use crate::{Context, Result};
+
+/// After memory changes queue, this many of its commands get an event. The next change then waits
+/// for exactly those commands, where a marker would wait for all that the old queue was given since.
+const EVENTS_AFTER_HANDOVER: u16 = 256;
+const FEWEST_USES_TO_TIDY: usize = 16;
+
+/// Enqueues a command that clears a whole allocation.
+pub(crate) type Zero = Box<dyn Fn(cl::Queue, Order<'_>) -> cl::Result<()> + Send>;
+
+/// What a command must wait for, and what its result rests on.
+#[derive(Default)]
+pub(crate) struct Dependencies {
+    fences: SmallVec<[Arc<Fence>; 4]>,
+    pub(crate) wait: SmallVec<[cl::Event; 4]>,
+    pub(crate) outcomes: Outcomes,
+    pub(crate) wants_event: bool,
+}
+
+impl Dependencies {
+    /// Makes a command of `timeline` wait for `event`, unless that has ended, which it then tells.
+    /// An ended event stays out of the list: some drivers hang behind one that has failed.
+    pub(crate) fn wait_for(
+        &mut self,
+        event: &Event,
+        timeline: &Arc<Timeline>,
+    ) -> Result<Option<End>> {
+        let end = event.poll_end();
+        if end.is_none() && !self.wait.contains(&event.as_raw()) {
+            if !event.timeline().is_some_and(|other| Arc::ptr_eq(other, timeline)) {
+                event.flush()?;
+            }
+            self.wait.push(event.as_raw());
+            self.fences.push(event.fence().clone());
+        }
+        Ok(end)
+    }
+
+    pub(crate) fn signal(&self) -> Signal {
+        if self.wants_event { Signal::Event } else { Signal::Nothing }
+    }
+}
+
+pub(crate) struct Use {
+    bytes: Range<usize>,
+    writes: bool,
+    pub(crate) stamp: Stamp,
+    /// What the written data rests on.
+    outcomes: Outcomes,
+}
+
+pub(crate) type Uses = SmallVec<[Use; 2]>;
+
+/// The state of one allocation.
+///
+/// It is not locked while a command is enqueued. That is sound because a write borrows its memory
+/// mutably, so only commands that cannot conflict are ever prepared at the same time.
+#[derive(Default)]
+pub(crate) struct Tracker {
+    uses: Uses,
+    pub(super) maps: Vec<MapRecord>,
+    /// Set while the memory still holds whatever the driver left in it.
+    pub(super) zero: Option<Zero>,
+    events_left: u16,
+    tidy_at: usize,
+}
+
+impl Tracker {
+    /// For memory that an earlier owner's commands may still be using.
+    pub(super) fn inheriting(mut uses: Uses, size: usize) -> Self {
+        for old in &mut uses {
+            // Its data is of no interest, so only a write has to wait for it.
+            (old.bytes, old.writes, old.outcomes) = (0..size, false, Outcomes::default());
+        }
+        Self { uses, ..Self::default() }
+    }
+
+    pub(super) fn take_uses(&mut self) -> Uses {
+        std::mem::take(&mut self.uses)
+    }
+
+    /// Adds to `needs` what a command of `timeline` needs before it can use `bytes`.
+    #[inline]
+    pub(super) fn prepare(
+        &mut self,
+        bytes: &Range<usize>,
+        access: Access,
+        timeline: &Arc<Timeline>,
+        needs: &mut Dependencies,
+    ) -> Result<()> {
+        let conflicts = |other: &Range<usize>, writes: bool| {
+            (writes || access.writes()) && other.start < bytes.end && bytes.start < other.end
+        };
+        if self.maps.iter().any(|map| conflicts(&map.bytes, map.writes)) {
+            refuse!(Mapped, "the memory is still mapped: a map's guard was forgotten or leaked");
+        }
+        for earlier in
+            self.uses.iter_mut().filter(|earlier| conflicts(&earlier.bytes, earlier.writes))
+        {
+            let needs_its_data = earlier.writes && access != Access::Overwrite;
+            if needs_its_data {
+                needs.outcomes.extend(&earlier.outcomes);
+            }
+            let stamp = &mut earlier.stamp;
+            let same_queue = stamp.is_on(timeline);
+            if (same_queue && timeline.in_order) || stamp.timeline.is_done(stamp.epoch) {
+                continue;
+            }
+            if !same_queue {
+                self.events_left = EVENTS_AFTER_HANDOVER;
+            }
+            let Some(event) = stamp.event()? else { continue };
+            match needs.wait_for(&event, timeline)? {
+                Some(End::Unknown(error)) => return Err(error),
+                Some(End::Failed(error)) if needs_its_data => return Err(error),
+                Some(End::Done) => stamp.note_done(),
+                _ => {}
+            }
+        }
+        if self.events_left > 0 {
+            self.events_left -= 1;
+            needs.wants_event = true;
+        }
+        Ok(())
+    }
+
+    /// Clears the whole allocation, if that is still owed.
+    #[cold]
+    pub(super) fn pay_zero(
+        &mut self,
+        whole: &Range<usize>,
+        context: &Context,
+        timeline: &Arc<Timeline>,
+    ) -> Result<()> {
+        let mut needs = Dependencies::default();
+        self.prepare(whole, Access::Overwrite, timeline, &mut needs)?;
+        let Some(zero) = &self.zero else { return Ok(()) };
+        let enqueued = context.making_room(|| {
+            timeline
+                .enqueue(&needs.wait, needs.signal(), false, |queue, order| Ok(zero(queue, order)?))
+        })?;
+        self.zero = None;
+        self.record(whole, true, timeline, &enqueued, &Outcomes::default());
+        Ok(())
+    }
+
+    /// Remembers a command, and forgets those that it is ordered after and stands in for.
+    #[inline]
+    pub(super) fn record(
+        &mut self,
+        bytes: &Range<usize>,
+        writes: bool,
+        timeline: &Arc<Timeline>,
+        enqueued: &Enqueued,
+        outcomes: &Outcomes,
+    ) {
+        self.uses.retain(|old| {
+            let covered = bytes.start <= old.bytes.start && old.bytes.end <= bytes.end;
+            let follows = writes || (!old.writes && timeline.in_order && old.stamp.is_on(timeline));
+            !(covered && follows)
+        });
+        let outcomes = if writes { outcomes.clone() } else { Outcomes::default() };
+        let stamp = Stamp::new(timeline, enqueued);
+        self.uses.push(Use { bytes: bytes.clone(), writes, stamp, outcomes });
+        if self.uses.len() > self.tidy_at.max(FEWEST_USES_TO_TIDY) {
+            self.tidy();
+        }
+    }
+
+    /// Keeps the list short under many readers or views.
+    #[cold]
+    fn tidy(&mut self) {
+        let mut kept = Uses::new();
+        for mut old in self.take_uses() {
+            old.outcomes.prune();
+            let plain = old.outcomes.is_empty();
+            if plain && old.stamp.has_succeeded() {
+                continue;
+            }
+            let alike = |other: &&mut Use| {
+                other.stamp.is_on(&old.stamp.timeline)
+                    && other.writes == old.writes
+                    && other.stamp.fence.is_none()
+                    && other.outcomes.is_empty()
+            };
+            let mergeable = plain && old.stamp.fence.is_none();
+            match mergeable.then(|| kept.iter_mut().find(alike)).flatten() {
+                Some(other) => {
+                    other.bytes.start = other.bytes.start.min(old.bytes.start);
+                    other.bytes.end = other.bytes.end.max(old.bytes.end);
+                    other.stamp.epoch = other.stamp.epoch.max(old.stamp.epoch);
+                }
+                None => kept.push(old),
+            }
+        }
+        self.tidy_at = 2 * kept.len();
+        self.uses = kept;
+    }
+}

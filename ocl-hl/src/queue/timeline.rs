@@ -1,0 +1,295 @@
+//! What is known about how far a queue has got.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::*};
+
+use ocl_core::{self as cl, Order};
+
+use crate::context::Root;
+use crate::event::{End, Event, Fence, Origin, Outcomes, insist, no_event};
+use crate::lock::Lock;
+use crate::{Owned, Result};
+
+/// A queue's commands fall into numbered epochs. Anything that will prove all earlier commands
+/// complete (a marker, a finish, a blocking read) closes the current epoch before it is enqueued,
+/// and a command reads the number after it is enqueued. So a command's epoch is never too early.
+pub(crate) type Epoch = u64;
+
+/// The part of a queue that memory and events remember.
+pub(crate) struct Timeline {
+    handle: Owned<cl::Queue>,
+    pub(crate) in_order: bool,
+    /// Whether the device is older than OpenCL 1.2, whose markers take no wait list.
+    legacy: bool,
+    epoch: AtomicU64,
+    /// Every epoch up to this one is complete.
+    done: AtomicU64,
+    /// The latest epoch with a command that has no event.
+    last_without_event: AtomicU64,
+    /// The latest epoch with any command. Only a hint, since raw calls go unnoticed.
+    last_used: AtomicU64,
+    /// Markers that stand in for the events that commands were not given, oldest first.
+    checkpoints: Lock<VecDeque<(Epoch, Arc<Fence>)>>,
+}
+
+/// How much an enqueued command tells about its end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Signal {
+    Nothing,
+    Event,
+}
+
+/// What [`Timeline::enqueue`] did.
+pub(crate) struct Enqueued {
+    pub(crate) epoch: Epoch,
+    pub(crate) fence: Option<Arc<Fence>>,
+    /// The epoch that the command's end proves complete.
+    pub(crate) closed: Option<Epoch>,
+}
+
+impl Timeline {
+    pub(crate) fn new(handle: Owned<cl::Queue>, in_order: bool, legacy: bool) -> Arc<Self> {
+        Arc::new(Self {
+            handle,
+            in_order,
+            legacy,
+            epoch: AtomicU64::new(1),
+            done: AtomicU64::new(0),
+            last_without_event: AtomicU64::new(0),
+            last_used: AtomicU64::new(0),
+            checkpoints: Lock::default(),
+        })
+    }
+
+    #[inline]
+    pub(crate) fn handle(&self) -> &Owned<cl::Queue> {
+        &self.handle
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> cl::Queue {
+        self.handle.get()
+    }
+
+    #[inline]
+    pub(crate) fn root(&self) -> &Arc<Root> {
+        self.handle.root()
+    }
+
+    pub(crate) fn flush(&self) -> Result<()> {
+        // SAFETY: `self` keeps the queue live.
+        Ok(insist(|| unsafe { cl::flush(self.raw()) })?)
+    }
+
+    pub(crate) fn close_epoch(&self) -> Epoch {
+        self.epoch.fetch_add(1, SeqCst)
+    }
+
+    pub(crate) fn note_done(&self, epoch: Epoch) {
+        self.done.fetch_max(epoch, SeqCst);
+    }
+
+    #[inline]
+    pub(crate) fn is_done(&self, epoch: Epoch) -> bool {
+        self.done.load(SeqCst) >= epoch
+    }
+
+    pub(crate) fn seems_idle(&self) -> bool {
+        self.is_done(self.last_used.load(Relaxed))
+    }
+
+    /// Enqueues one command. If `blocks`, `enqueue` returns only when the command is complete.
+    #[inline]
+    pub(crate) fn enqueue(
+        &self,
+        wait: &[cl::Event],
+        signal: Signal,
+        blocks: bool,
+        enqueue: impl FnOnce(cl::Queue, Order<'_>) -> Result<()>,
+    ) -> Result<Enqueued> {
+        let gated = self.root().has_gates();
+        if gated {
+            // Earlier commands must stay reachable without waiting for this one's user event.
+            self.checkpoint(self.last_without_event.load(SeqCst))?;
+        }
+        let wants_event = signal == Signal::Event || gated || !self.in_order;
+        let closed = (self.in_order && (wants_event || blocks)).then(|| self.close_epoch());
+        let mut event = None;
+        let result = enqueue(self.raw(), Order { wait, event: wants_event.then_some(&mut event) });
+        // SAFETY: the driver has just handed this reference to us.
+        let fence = event.map(|event| unsafe { Fence::adopt(event) });
+        result?;
+        if wants_event && fence.is_none() {
+            return Err(no_event());
+        }
+        let epoch = match closed {
+            Some(closed) if blocks => {
+                self.note_done(closed);
+                closed
+            }
+            _ => self.epoch.load(SeqCst),
+        };
+        self.last_used.store(closed.unwrap_or(epoch), Relaxed);
+        if closed.is_none() && fence.is_none() && self.last_without_event.load(SeqCst) < epoch {
+            self.last_without_event.fetch_max(epoch, SeqCst);
+        }
+        Ok(Enqueued { epoch, fence, closed })
+    }
+
+    /// A marker that ends after `order.wait`, or after all earlier commands if that is empty.
+    ///
+    /// # Safety
+    /// The events are live.
+    pub(crate) unsafe fn enqueue_marker(&self, order: Order<'_>) -> cl::Result<()> {
+        // SAFETY: `self` keeps the queue live, and the caller the events.
+        unsafe {
+            if !self.legacy {
+                return cl::enqueue_marker_with_wait_list(self.raw(), order);
+            }
+            if !order.wait.is_empty() {
+                cl::enqueue_wait_for_events(self.raw(), order.wait)?;
+            }
+            if let Some(slot) = order.event {
+                *slot = Some(cl::enqueue_marker(self.raw())?);
+            }
+            Ok(())
+        }
+    }
+
+    /// Like [`enqueue_marker`](Self::enqueue_marker), but later commands wait for it.
+    ///
+    /// # Safety
+    /// The events are live.
+    pub(crate) unsafe fn enqueue_barrier(&self, order: Order<'_>) -> cl::Result<()> {
+        // SAFETY: `self` keeps the queue live, and the caller the events.
+        unsafe {
+            if !self.legacy {
+                return cl::enqueue_barrier_with_wait_list(self.raw(), order);
+            }
+            cl::enqueue_barrier(self.raw())?;
+            self.enqueue_marker(order)
+        }
+    }
+
+    /// A marker that ends when any other command with this order could start.
+    ///
+    /// # Safety
+    /// The events are live.
+    pub(crate) unsafe fn enqueue_turn(&self, order: Order<'_>) -> cl::Result<()> {
+        // SAFETY: `self` keeps the context live, the caller the events, and `ended` is ours.
+        unsafe {
+            if self.in_order || !order.wait.is_empty() {
+                return self.enqueue_marker(order);
+            }
+            // Out of order, an empty list would mean every earlier command, related or not.
+            let ended = Fence::adopt(cl::create_user_event(self.root().handle.get())?);
+            cl::set_user_event_status(ended.get(), cl::ExecutionStatus::COMPLETE)?;
+            self.enqueue_marker(Order { wait: &[ended.get()], event: order.event })
+        }
+    }
+
+    /// The event of an [`enqueue_turn`](Self::enqueue_turn).
+    ///
+    /// # Safety
+    /// The events are live.
+    pub(crate) unsafe fn turn(self: &Arc<Self>, wait: &[cl::Event]) -> Result<Event> {
+        let closed = self.in_order.then(|| self.close_epoch());
+        // SAFETY: passed on to the caller.
+        let fence = Fence::of(wait, |order| unsafe { self.enqueue_turn(order) })?;
+        Ok(Event::new(fence, Origin::Queue(self.clone(), closed), Outcomes::default()))
+    }
+
+    /// The earliest marker that proves `epoch` complete, made now if there is none. `None` if the
+    /// epoch is known to be complete.
+    pub(crate) fn checkpoint(&self, epoch: Epoch) -> Result<Option<(Epoch, Arc<Fence>)>> {
+        if self.is_done(epoch) {
+            return Ok(None);
+        }
+        let mut checkpoints = self.checkpoints.lock();
+        while let Some((oldest, fence)) = checkpoints.front() {
+            if !self.is_done(*oldest) {
+                match fence.poll() {
+                    None => break,
+                    Some(End::Done) => self.note_done(*oldest),
+                    Some(_) => {}
+                }
+            }
+            checkpoints.pop_front();
+        }
+        if self.is_done(epoch) {
+            return Ok(None);
+        }
+        let first = checkpoints.partition_point(|(closed, _)| *closed < epoch);
+        if first == checkpoints.len() {
+            let closed = self.close_epoch();
+            // SAFETY: the wait list is empty.
+            let fence = Fence::of(&[], |order| unsafe { self.enqueue_marker(order) })?;
+            checkpoints.push_back((closed, fence));
+        }
+        Ok(Some(checkpoints[first].clone()))
+    }
+
+    /// Blocks until every earlier command has ended.
+    pub(crate) fn finish(&self) -> Result<()> {
+        let busy = !self.seems_idle();
+        let closed = self.close_epoch();
+        if busy && self.root().polls {
+            // SAFETY: the wait list is empty.
+            let fence = Fence::of(&[], |order| unsafe { self.enqueue_marker(order) })?;
+            self.flush()?;
+            fence.wait(true).result()?;
+        } else {
+            // SAFETY: `self` keeps the queue live.
+            unsafe { cl::finish(self.raw()) }?;
+        }
+        self.note_done(closed);
+        Ok(())
+    }
+}
+
+/// A place in a queue's order, by which to find out later whether a command has ended.
+#[derive(Clone)]
+pub(crate) struct Stamp {
+    pub(crate) timeline: Arc<Timeline>,
+    pub(crate) epoch: Epoch,
+    pub(crate) fence: Option<Arc<Fence>>,
+}
+
+impl Stamp {
+    pub(crate) fn new(timeline: &Arc<Timeline>, enqueued: &Enqueued) -> Self {
+        Self { timeline: timeline.clone(), epoch: enqueued.epoch, fence: enqueued.fence.clone() }
+    }
+
+    #[inline]
+    pub(crate) fn is_on(&self, timeline: &Arc<Timeline>) -> bool {
+        Arc::ptr_eq(&self.timeline, timeline)
+    }
+
+    pub(crate) fn note_done(&mut self) {
+        (self.epoch, self.fence) = (0, None);
+    }
+
+    /// Whether the command is known to be complete. It enqueues nothing.
+    pub(crate) fn has_succeeded(&self) -> bool {
+        self.timeline.is_done(self.epoch)
+            || matches!(self.fence.as_ref().and_then(|fence| fence.poll()), Some(End::Done))
+    }
+
+    /// An event that ends with the command or after it. `None` if it is known to be complete.
+    pub(crate) fn event(&self) -> Result<Option<Event>> {
+        let (fence, closed) = match &self.fence {
+            Some(fence) => (fence.clone(), None),
+            None => match self.timeline.checkpoint(self.epoch)? {
+                Some((closed, fence)) => (fence, Some(closed)),
+                None => return Ok(None),
+            },
+        };
+        let origin = Origin::Queue(self.timeline.clone(), closed);
+        Ok(Some(Event::new(fence, origin, Outcomes::default())))
+    }
+
+    pub(crate) fn events<'a>(stamps: impl IntoIterator<Item = &'a Self>) -> Result<Vec<Event>> {
+        stamps.into_iter().filter_map(|stamp| stamp.event().transpose()).collect()
+    }
+}
