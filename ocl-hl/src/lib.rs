@@ -13,8 +13,11 @@ mod host;
 mod lock;
 mod memory;
 mod owned;
+mod program;
 mod queue;
+mod signature;
 mod transfer;
+pub mod types;
 
 pub use bytemuck::{self, Pod, Zeroable};
 pub use ocl_core::{
@@ -32,8 +35,16 @@ pub use self::event::{Event, Profile, UserEvent};
 pub use self::host::{PageAligned, Pinned};
 pub use self::memory::PendingMap;
 use self::owned::Owned;
+#[cfg(feature = "cache")]
+pub use self::program::Caching;
+pub use self::program::{
+    BuildLog, DefineValue, Diagnostic, Location, PendingProgram, Program, ProgramBuilder,
+    ProgramObject, Severity,
+};
 pub use self::queue::{DeviceQueue, Queue, QueueBuilder};
+pub use self::signature::{ParamInfo, ParamKind, Signature};
 pub use self::transfer::{Scope, Transfer, TransferError, TransferPath, scope};
+pub use self::types::HostType;
 
 /// What a new kind of memory or argument is built from. `ocl-image` and `ocl-gl` use nothing else.
 ///
