@@ -10,6 +10,7 @@ mod device;
 mod error;
 mod event;
 mod host;
+mod kernel;
 mod lock;
 mod memory;
 mod owned;
@@ -33,6 +34,11 @@ pub use self::device::{Device, Platform};
 pub use self::error::{Error, ErrorKind, Result};
 pub use self::event::{Event, Profile, UserEvent};
 pub use self::host::{PageAligned, Pinned};
+pub use self::kernel::{
+    Absent, Aliased, AnyArgs, Arg, ArgFor, Args, CommandBuffer, Dims, Dyn, DynArgs, In, InOut,
+    Kernel, Linked, Local, NativeArgs, Optional, Out, Param, Params, ReadPipe, Recorder, WorkSize,
+    WritePipe,
+};
 pub use self::memory::PendingMap;
 use self::owned::Owned;
 #[cfg(feature = "cache")]
@@ -52,6 +58,7 @@ pub use self::types::HostType;
 /// [`Command`](extend::Command), moves data along a [`Route`](extend::Route) and maps with a
 /// [`Mapping`](extend::Mapping). That gives it a buffer's ordering, zeroing and transfer speed.
 pub mod extend {
+    pub use crate::kernel::Binding;
     pub use crate::memory::{Access, Command, Mapping, Memory};
     pub use crate::owned::Owned;
     pub use crate::transfer::{Endpoint, Piece, Route};

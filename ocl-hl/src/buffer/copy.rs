@@ -110,7 +110,7 @@ impl DeviceCopy {
         matches!(self, Self::Rect(_))
     }
 
-    fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         match self {
             Self::Run { from, .. } => from.len(),
             Self::Rect(copy) => copy.size.iter().product(),

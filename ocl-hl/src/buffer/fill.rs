@@ -61,7 +61,7 @@ impl<T: Pod> Slice<T> {
         }
     }
 
-    pub(crate) fn pattern(&self, value: &impl Pod, span: &Range<usize>) -> Option<Pattern> {
+    fn pattern(&self, value: &impl Pod, span: &Range<usize>) -> Option<Pattern> {
         let memory = self.memory();
         let can_fill =
             memory.context().devices().iter().all(|device| device.version() >= Version::V1_2);

@@ -17,6 +17,7 @@ use std::fmt;
 use std::ptr::NonNull;
 
 pub use self::builder::{BufferBuilder, HostAccess, KernelAccess};
+pub(crate) use self::copy::DeviceCopy;
 pub use self::map::{Map, MapMut};
 pub use self::owner::Buffer;
 pub use self::pipe::Pipe;

@@ -100,7 +100,7 @@ impl<T: Pod> Slice<T> {
         scope.write(queue, self.route(region)?, host)
     }
 
-    pub(super) fn locate(&self, region: impl Region) -> Result<Area> {
+    pub(crate) fn locate(&self, region: impl Region) -> Result<Area> {
         region.locate(self.len(), size_of::<T>())
     }
 

@@ -1,0 +1,142 @@
+//! One argument, as the driver will be given it.
+
+use std::fmt;
+
+use bytemuck::Pod;
+use ocl_core::{self as cl, MemFlags};
+
+use crate::error::refuse;
+use crate::memory::{Access, Memory, Place};
+use crate::{Context, HostType, Owned, ParamKind, Result};
+
+/// What an [`Arg`](crate::Arg) hands to a launch.
+#[derive(Clone, Copy)]
+pub struct Binding<'a> {
+    pub(super) kind: ParamKind,
+    pub(super) value: Value<'a>,
+    /// Other allocations that the kernel reaches through pointers in this one.
+    pub(super) linked: &'a [(Memory, Access)],
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Value<'a> {
+    Bytes(&'a [u8]),
+    Memory(&'a Memory, Access),
+    Null,
+    Local { bytes: usize },
+    Sampler(&'a Owned<cl::Sampler>),
+    Queue(&'a Owned<cl::Queue>),
+}
+
+/// What a kernel's parameter was last set to, so that setting it again can be skipped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Held {
+    Unknown,
+    Memory(u64),
+    Bytes(u64, usize),
+    Local(usize),
+}
+
+impl<'a> Binding<'a> {
+    /// A value that the kernel gets a copy of.
+    #[inline]
+    pub fn value<T: Pod>(value: &'a T) -> Self {
+        Self::new(ParamKind::Value(HostType::of::<T>()), Value::Bytes(bytemuck::bytes_of(value)))
+    }
+
+    /// Memory of this `kind`, which the launch uses as `access` says.
+    #[inline]
+    pub fn memory(kind: ParamKind, memory: &'a Memory, access: Access) -> Self {
+        Self::new(kind, Value::Memory(memory, access))
+    }
+
+    /// A sampler.
+    pub fn sampler(sampler: &'a Owned<cl::Sampler>) -> Self {
+        Self::new(ParamKind::Sampler, Value::Sampler(sampler))
+    }
+
+    #[inline]
+    pub(super) fn new(kind: ParamKind, value: Value<'a>) -> Self {
+        Self { kind, value, linked: &[] }
+    }
+
+    /// Each memory that the kernel can reach through this argument.
+    #[inline]
+    pub(super) fn uses(&self) -> impl Iterator<Item = (&'a Memory, Access)> {
+        let own = match self.value {
+            Value::Memory(memory, access) => Some((memory, access)),
+            _ => None,
+        };
+        own.into_iter().chain(self.linked.iter().map(|(memory, access)| (memory, *access)))
+    }
+
+    /// Drivers take a foreign handle without a word, and crash later.
+    #[inline]
+    pub(super) fn check(&self, context: &Context) -> Result<()> {
+        let root = match self.value {
+            Value::Sampler(sampler) => sampler.root(),
+            Value::Queue(queue) => queue.root(),
+            _ => context.root(),
+        };
+        if !std::sync::Arc::ptr_eq(root, context.root()) {
+            refuse!(WrongContext, "it belongs to another context than the queue");
+        }
+        for (memory, access) in self.uses() {
+            memory.check_context(context)?;
+            let (forbidding, verb) = match access {
+                Access::Read => (MemFlags::WRITE_ONLY, "read"),
+                _ => (MemFlags::READ_ONLY, "write"),
+            };
+            if memory.flags().contains(forbidding) {
+                refuse!(AccessDenied, "kernels may not {verb} memory made with {forbidding:?}");
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn held(&self) -> Held {
+        match self.value {
+            Value::Memory(memory, _) => Held::Memory(memory.id()),
+            Value::Local { bytes } => Held::Local(bytes),
+            Value::Bytes(bytes @ [_, ..]) if bytes.len() <= 8 => Held::Bytes(
+                bytes.iter().fold(0, |all, &byte| all << 8 | u64::from(byte)),
+                bytes.len(),
+            ),
+            _ => Held::Unknown,
+        }
+    }
+
+    /// # Safety
+    /// The kernel is live and no other thread uses it. The binding has passed [`check`](Self::check)
+    /// for its context, and its kind fits the parameter.
+    #[inline]
+    pub(super) unsafe fn set(&self, kernel: cl::Kernel, index: u32) -> cl::Result<()> {
+        // SAFETY: passed on to the caller, and the borrows keep the handles live.
+        unsafe {
+            match self.value {
+                Value::Bytes(bytes) => cl::set_kernel_arg_slice(kernel, index, bytes),
+                Value::Memory(memory, _) => match memory.place() {
+                    Place::Object(object) => cl::set_kernel_arg(kernel, index, &object),
+                    Place::Svm { start, .. } => {
+                        cl::set_kernel_arg_svm_pointer(kernel, index, start.0.as_ptr())
+                    }
+                    Place::Usm { start, .. } => {
+                        cl::set_kernel_arg_mem_pointer_intel(kernel, index, start.0.as_ptr())
+                    }
+                    Place::Nowhere => cl::set_kernel_arg(kernel, index, &None::<cl::Mem>),
+                },
+                Value::Null => cl::set_kernel_arg(kernel, index, &None::<cl::Mem>),
+                Value::Local { bytes } => cl::set_kernel_arg_local(kernel, index, bytes),
+                Value::Sampler(sampler) => cl::set_kernel_arg(kernel, index, &sampler.get()),
+                Value::Queue(queue) => cl::set_kernel_arg(kernel, index, &queue.get()),
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Binding<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Binding").field(&self.kind).finish()
+    }
+}

@@ -1,0 +1,235 @@
+//! Setting the arguments and enqueuing, as one step.
+
+use std::ffi::c_void;
+use std::sync::{Arc, MutexGuard};
+
+use ocl_core::{self as cl, ErrorCode, ExecInfo};
+
+use super::WorkSize;
+use super::binding::{Binding, Held, Value};
+use super::work_size::Allowance;
+use crate::error::refuse;
+use crate::lock::Lock;
+use crate::memory::{Command, Place};
+use crate::{Device, Error, ErrorKind, Event, Owned, ParamKind, Program, Queue, Result, Signature};
+
+/// A kernel without its parameter types, so that a launch is compiled once.
+pub(super) struct Launcher {
+    pub(super) program: Program,
+    pub(super) signature: Arc<Signature>,
+    allowances: Box<[Allowance]>,
+    state: Lock<State>,
+}
+
+pub(super) struct State {
+    pub(super) handle: Owned<cl::Kernel>,
+    held: Box<[Held]>,
+    /// The kinds that last passed the check, and whether it was complete.
+    checked: Option<(Box<[ParamKind]>, bool)>,
+    /// Whether the driver holds a list of linked allocations, which may be freed by now.
+    has_links: bool,
+}
+
+impl Launcher {
+    pub(super) fn new(program: &Program, name: &str) -> Result<Self> {
+        let (handle, signature) = program.create_kernel(name)?;
+        let non_uniform = program.allows_non_uniform_groups();
+        // SAFETY: `handle` keeps the kernel live.
+        let allowance = |device| unsafe { Allowance::of(handle.get(), device, non_uniform) };
+        let allowances = program.devices().iter().map(allowance).collect::<Result<_>>()?;
+        let held = vec![Held::Unknown; signature.len()].into();
+        let state = Lock::new(State { handle, held, checked: None, has_links: false });
+        Ok(Self { program: program.clone(), signature, allowances, state })
+    }
+
+    pub(super) fn try_clone(&self) -> Result<Self> {
+        let mut clone = Self::new(&self.program, self.signature.name())?;
+        clone.state.get_mut().checked = self.state.lock().checked.clone();
+        Ok(clone)
+    }
+
+    pub(super) fn with_handle<T>(&self, call: impl FnOnce(cl::Kernel) -> T) -> T {
+        call(self.state.lock().handle.get())
+    }
+
+    pub(super) fn is_fully_checked(&self) -> bool {
+        matches!(self.state.lock().checked, Some((_, true)))
+    }
+
+    pub(super) fn check(&self, kinds: &[ParamKind]) -> Result<()> {
+        let is_complete = self.program.check(&self.signature, kinds)?;
+        self.state.lock().checked = Some((kinds.into(), is_complete));
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn allowance(&self, device: &Device) -> Result<&Allowance> {
+        match self.allowances.iter().find(|allowance| allowance.device == *device) {
+            Some(allowance) => Ok(allowance),
+            None => refuse!(WrongContext, "its program was not built for {device}"),
+        }
+    }
+
+    /// Gives the event if it `wants_event` and there is anything to run.
+    ///
+    /// # Safety
+    /// As for [`bind`](Self::bind), and the kernel's code is sound.
+    pub(super) unsafe fn launch(
+        &self,
+        queue: &Queue,
+        mut size: WorkSize,
+        bindings: &[Binding<'_>],
+        are_checked: bool,
+        wants_event: bool,
+    ) -> Result<Option<Event>> {
+        // SAFETY: passed on to the caller.
+        let state = unsafe { self.bind(queue, &mut size, bindings, are_checked) }?;
+        if size.is_empty() {
+            return Ok(None);
+        }
+        let mut command = Command::new(queue, self.signature.name());
+        for (memory, access) in bindings.iter().flat_map(Binding::uses) {
+            command.uses(memory, access);
+        }
+        // SAFETY: the lock keeps the arguments as they were set, and each is a declared use.
+        let submitted = unsafe {
+            command.run(wants_event, |raw, order| {
+                cl::enqueue_nd_range_kernel(raw, state.handle.get(), size.as_range(), order)
+                    .map_err(|error| self.explain(error.into(), queue, &size))
+            })
+        }?;
+        wants_event.then(|| submitted.event()).transpose()
+    }
+
+    /// Checks a launch and sets its arguments, which stay set while the guard is held.
+    ///
+    /// # Safety
+    /// If `are_checked`, the bindings fit the kinds that passed [`check`](Self::check).
+    #[inline]
+    pub(super) unsafe fn bind(
+        &self,
+        queue: &Queue,
+        size: &mut WorkSize,
+        bindings: &[Binding<'_>],
+        are_checked: bool,
+    ) -> Result<MutexGuard<'_, State>> {
+        self.check_launch(queue, size, bindings).map_err(|error| self.named(error))?;
+        if !are_checked {
+            let kinds = || bindings.iter().map(|binding| binding.kind);
+            if !self
+                .state
+                .lock()
+                .checked
+                .as_ref()
+                .is_some_and(|(known, _)| kinds().eq(known.iter().copied()))
+            {
+                self.check(&kinds().collect::<Vec<_>>())?;
+            }
+        }
+        let mut state = self.state.lock();
+        if state.has_links || bindings.iter().any(|binding| !binding.linked.is_empty()) {
+            self.link(&mut state, bindings).map_err(|error| self.named(error))?;
+        }
+        let kernel = state.handle.get();
+        for (index, (binding, held)) in bindings.iter().zip(&mut state.held).enumerate() {
+            binding.check(queue.context()).map_err(|error| self.at(index, error))?;
+            let wanted = binding.held();
+            if wanted == Held::Unknown || wanted != *held {
+                *held = Held::Unknown;
+                // SAFETY: the lock is held, and the binding and its kind have been checked.
+                unsafe { binding.set(kernel, index as u32) }
+                    .map_err(|error| self.at(index, error.into()))?;
+                *held = wanted;
+            }
+        }
+        Ok(state)
+    }
+
+    #[inline]
+    fn check_launch(
+        &self,
+        queue: &Queue,
+        size: &mut WorkSize,
+        bindings: &[Binding<'_>],
+    ) -> Result<()> {
+        if self.program.context() != queue.context() {
+            refuse!(WrongContext, "the kernel belongs to another context than the queue");
+        }
+        let allowance = self.allowance(queue.device())?;
+        allowance.settle(size)?;
+        allowance.check_local_memory(bindings.iter().fold(0, |sum: usize, binding| {
+            match binding.value {
+                Value::Local { bytes } => sum.saturating_add(bytes),
+                _ => sum,
+            }
+        }))
+    }
+
+    /// Tells the driver which allocations the kernel reaches through pointers.
+    #[cold]
+    fn link(&self, state: &mut State, bindings: &[Binding<'_>]) -> Result<()> {
+        // Drivers refuse an empty list, so only a new kernel is sure to have forgotten the old one.
+        if state.has_links {
+            state.handle = self.program.create_kernel(self.signature.name())?.0;
+            state.held.fill(Held::Unknown);
+            state.has_links = false;
+        }
+        let (mut svm, mut usm) = (Vec::<*const c_void>::new(), Vec::<*const c_void>::new());
+        for (memory, _) in bindings.iter().flat_map(|binding| binding.linked) {
+            memory.check_context(self.program.context())?;
+            match memory.place() {
+                Place::Svm { start, .. } => svm.push(start.0.as_ptr().cast()),
+                Place::Usm { start, .. } => usm.push(start.0.as_ptr().cast()),
+                Place::Object(_) => {
+                    refuse!(InvalidInput, "only Svm and Usm can be linked, not a buffer")
+                }
+                Place::Nowhere => {}
+            }
+        }
+        for (list, info) in
+            [(&svm, ExecInfo::SvmPointers(&svm)), (&usm, ExecInfo::UsmPointers(&usm))]
+        {
+            if !list.is_empty() {
+                state.has_links = true;
+                // SAFETY: the lock is held, and the borrows keep the allocations live.
+                unsafe { cl::set_kernel_exec_info(state.handle.get(), info) }?;
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn named(&self, error: Error) -> Error {
+        error.during(format_args!("`{}`", self.signature.name()))
+    }
+
+    #[cold]
+    fn at(&self, index: usize, error: Error) -> Error {
+        let error = match error.code() {
+            Some(ErrorCode::INVALID_ARG_SIZE | ErrorCode::INVALID_ARG_VALUE) => {
+                let message =
+                    format!("the driver says that the argument is of another type ({error})");
+                error.explained(ErrorKind::Signature, message)
+            }
+            _ => error,
+        };
+        self.named(error.during(self.signature.describe(index)))
+    }
+
+    #[cold]
+    fn explain(&self, error: Error, queue: &Queue, size: &WorkSize) -> Error {
+        use ErrorCode as Code;
+        self.named(match error.code() {
+            Some(
+                Code::INVALID_WORK_GROUP_SIZE
+                | Code::INVALID_WORK_ITEM_SIZE
+                | Code::INVALID_GLOBAL_WORK_SIZE
+                | Code::INVALID_GLOBAL_OFFSET,
+            ) => {
+                let message = format!("{} cannot run {size:?} ({error})", queue.device());
+                error.explained(ErrorKind::WorkSize, message)
+            }
+            _ => error,
+        })
+    }
+}
