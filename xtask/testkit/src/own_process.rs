@@ -2,7 +2,7 @@ use std::cell::Cell;
 use std::env;
 use std::process::{self, Output};
 
-use crate::program::{command, output_of, test_program, text};
+use crate::program::{output_of, text, this_program};
 use crate::{Outcome, Skip};
 
 /// The variable that turns leak detection off, for a test of `mem::forget` in [`in_own_process`].
@@ -65,7 +65,7 @@ fn run(variables: &[(&str, &str)], body: impl FnOnce()) -> Option<Output> {
     }
     let scratch = tempfile::tempdir().expect("no temporary folder");
     Some(output_of(
-        command(&test_program())
+        this_program()
             .args([&crate::test_name(), "--exact", "--nocapture", "--quiet"])
             .env(CALL, call.to_string())
             .env(if cfg!(windows) { "TMP" } else { "TMPDIR" }, scratch.path())

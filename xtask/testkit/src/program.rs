@@ -78,8 +78,13 @@ pub(crate) fn text(output: &Output) -> String {
     String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned()
 }
 
+/// A command that runs this program again, on the same driver.
+pub fn this_program() -> Command {
+    command(&test_program())
+}
+
 /// The running test program.
-pub(crate) fn test_program() -> PathBuf {
+fn test_program() -> PathBuf {
     let path = match loader() {
         Some(_) => fs::canonicalize(env::args_os().next().expect("no program name")),
         None => env::current_exe(),
@@ -88,7 +93,7 @@ pub(crate) fn test_program() -> PathBuf {
 }
 
 /// A command that starts `program` the way this process was started.
-pub(crate) fn command(program: &Path) -> Command {
+fn command(program: &Path) -> Command {
     match loader() {
         Some(mut loader) => {
             loader.arg(program);
