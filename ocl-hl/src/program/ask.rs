@@ -3,6 +3,7 @@
 use ocl_core as cl;
 
 use super::driver::{Step, Target};
+use super::log;
 use super::source::Unit;
 use crate::signature::Question;
 use crate::{Owned, Result};
@@ -43,17 +44,18 @@ impl Probe<'_> {
     /// Declares kernels whose parameters have the types, and reads their argument info. This comes
     /// first because the build succeeds, and some drivers print a count of errors to the terminal.
     fn through_parameters(&mut self) -> Result<()> {
-        let mut layouts = self.unanswered();
-        layouts.retain(|&index| matches!(self.questions[index], Question::Layout(_)));
+        let declare = |(index, question): (usize, &Question)| {
+            Some((index, question.declare(&format!("(*ocl_{index})"))?))
+        };
+        let layouts: Vec<_> = self.questions.iter().enumerate().filter_map(declare).collect();
         if layouts.is_empty() {
             return Ok(());
         }
         let mut kernels = String::new();
         for (number, chunk) in layouts.chunks(PER_KERNEL).enumerate() {
-            let declare =
-                |&index: &usize| self.questions[index].declare(&format!("(*ocl_{index})"));
-            let params = chunk.iter().map(declare).collect::<Vec<_>>().join(", __global ");
-            kernels += &format!("__kernel void ocl_types_{number}(__global {params}) {{}}\n");
+            let params: Vec<_> =
+                chunk.iter().map(|(_, param)| format!("__global {param}")).collect();
+            kernels += &format!("__kernel void ocl_types_{number}({}) {{}}\n", params.join(", "));
         }
         let program = match self.build(&kernels) {
             Err(cl::Error::Build { .. }) => return Ok(()),
@@ -65,7 +67,7 @@ impl Probe<'_> {
             let kernel = unsafe {
                 Owned::adopt(&self.target.context, cl::create_kernel(program.get(), &name)?)
             };
-            for (param, &index) in (0..).zip(chunk) {
+            for (param, &(index, _)) in (0..).zip(chunk) {
                 // SAFETY: the kernel is live.
                 let spelling =
                     unsafe { cl::get_info((kernel.get(), param), cl::info::kernel_arg::TYPE_NAME) };
@@ -78,22 +80,27 @@ impl Probe<'_> {
         Ok(())
     }
 
-    /// Gives one name two types, and reads both from the error. Returns whether that taught anything.
+    /// Provokes errors that spell the types. Returns whether that taught anything.
     fn through_errors(&mut self) -> Result<bool> {
         let open = self.unanswered();
         if open.is_empty() {
             return Ok(false);
         }
-        let clash = |&index: &usize| {
-            let second = self.questions[index].declare(&format!("ocl_{index}"));
-            format!("typedef struct ocl_question_{index} ocl_{index}; typedef {second};\n")
-        };
-        let log = match self.build(&open.iter().map(clash).collect::<String>()) {
+        // The lines get their true numbers, since not every driver's log heeds `#line`.
+        let first = self.source.lines().count() + 2;
+        let lines =
+            open.iter().map(|&index| self.questions[index].provoke(&format!("ocl_{index}")));
+        let lines = format!("#line {first}\n{}\n", lines.collect::<Vec<_>>().join("\n"));
+        let raw = match self.build(&lines) {
             Err(cl::Error::Build { log, .. }) => log,
             other => return Ok(other.map(|_| false)?),
         };
-        for (index, spelling) in log.lines().filter_map(read_clash) {
-            self.record(index, spelling);
+        for (line, message) in log::placed_errors(&raw) {
+            let Some(&index) = line.checked_sub(first).and_then(|at| open.get(at)) else {
+                continue;
+            };
+            // In `'real' (aka 'float')` the later spelling is the resolved one.
+            message.split('\'').skip(1).step_by(2).for_each(|quoted| self.record(index, quoted));
         }
         Ok(self.unanswered().len() < open.len())
     }
@@ -104,7 +111,7 @@ impl Probe<'_> {
     }
 
     fn record(&mut self, index: usize, spelling: &str) {
-        if self.questions.get(index).is_some_and(|question| question.is_answered_by(spelling)) {
+        if self.questions[index].is_answered_by(spelling) {
             self.answers[index] = spelling.into();
         }
     }
@@ -112,11 +119,4 @@ impl Probe<'_> {
     fn unanswered(&self) -> Vec<usize> {
         (0..self.answers.len()).filter(|&index| self.answers[index].is_empty()).collect()
     }
-}
-
-/// Reads `... ('T' (aka 'float') vs 'struct ocl_question_3')` as 3 and `float`.
-fn read_clash(line: &str) -> Option<(usize, &str)> {
-    let (first, second) = line.split_once(" vs '")?;
-    let index = second.split_once("ocl_question_")?.1.split('\'').next()?.parse().ok()?;
-    Some((index, first.rsplit('\'').nth(1)?))
 }

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use ocl_core::{self as cl, ErrorCode, Need};
 
 use super::driver::{Handle, Step, Target};
-use super::object::Built;
 use super::source::{Piece, Unit};
-use super::{BuildLog, Origin, PendingProgram, Program, ProgramBuilder, ProgramObject};
+use super::{BuildLog, Built, Origin, PendingProgram, Program, ProgramBuilder, ProgramObject};
 use crate::error::refuse;
 use crate::{Error, ErrorKind, Result};
 
@@ -30,14 +29,10 @@ impl ProgramBuilder {
     pub fn build(&self) -> Result<Program> {
         let target = self.target()?;
         let origin = self.origin(&target)?;
-        let build = || {
-            let Built { handle, target, origin, log } =
-                self.make(target.clone(), origin.clone(), Goal::Program)?;
-            Program::new(handle, target, origin, log)
-        };
+        let build = || Program::new(self.make(target.clone(), origin.clone(), Goal::Program)?);
         #[cfg(feature = "cache")]
-        if let (Some(cache), Some(unit)) = (&origin.cache, origin.own_unit()) {
-            return cache.program(&target, unit, build);
+        if let Some(cache) = &origin.cache {
+            return cache.program(&target, &origin, build);
         }
         build()
     }
@@ -113,13 +108,15 @@ impl ProgramBuilder {
     }
 
     fn make(&self, target: Target, origin: Origin, goal: Goal) -> Result<Built> {
-        let unit = origin.own_unit().map(Arc::as_ref);
+        let unit = origin.own_unit();
         let mut options = unit.map_or_else(|| self.driver_options(&target), |u| u.options.clone());
         let made = if self.objects.is_empty() {
             let handle = self.create(&target, unit)?;
             match goal {
                 Goal::Program => target.run(Step::Build(handle), &options),
-                Goal::Object if self.binaries.is_some() => Ok(handle),
+                Goal::Object if self.binaries.is_some() => {
+                    return Ok(Built::new(handle, target, origin, String::new()));
+                }
                 Goal::Object => target.run(Step::Compile(handle), &options),
             }
         } else {
@@ -127,14 +124,18 @@ impl ProgramBuilder {
             if objects().any(|object| object.target.context.as_raw() != self.context.as_raw()) {
                 refuse!(WrongContext, "an object to link belongs to another context");
             }
+            // PoCL drops the objects' argument info without this, and Intel's runtime refuses it.
+            if target.platform_name()? == "Portable Computing Language" {
+                options += " -cl-kernel-arg-info";
+            }
             if goal == Goal::Object {
                 options += " -create-library";
             }
             target.run(Step::Link(&objects().map(|o| &o.handle).collect::<Vec<_>>()), &options)
         };
         let handle = made.map_err(|error| self.explain(error, &target, unit, &options))?;
-        let log = BuildLog::read(target.log(&handle)?, &target, unit);
-        Ok(Built { handle, target, origin, log })
+        let log = target.log(&handle)?;
+        Ok(Built::new(handle, target, origin, log))
     }
 
     fn create(&self, target: &Target, unit: Option<&Unit>) -> Result<Handle> {
@@ -144,7 +145,7 @@ impl ProgramBuilder {
         if let Some(binaries) = &self.binaries {
             let (given, needed) = (binaries.len(), target.devices.len());
             if given != needed {
-                refuse!(LengthMismatch, "{given} binaries were given for {needed} devices");
+                refuse!(LengthMismatch, "each device needs one binary, but {needed} got {given}");
             }
             // SAFETY: the caller of `binaries` vouched for them.
             return Ok(unsafe { target.create_from_binaries(binaries) }?);

@@ -59,6 +59,9 @@ fn float(digits: String, suffix: &str) -> String {
 
 /// The `#define` line. As source, and not as an option, no driver can split the value.
 pub(super) fn directive(name: &str, value: &str) -> Result<String> {
+    if name.contains('\0') || value.contains('\0') {
+        refuse!(InvalidInput, "cannot define {name:?} as {value:?}: remove the NUL");
+    }
     let (word, params) = split_identifier(name);
     let params_ok = params.is_empty()
         || params.strip_prefix('(').and_then(|list| list.strip_suffix(')')).is_some_and(|list| {
@@ -68,13 +71,10 @@ pub(super) fn directive(name: &str, value: &str) -> Result<String> {
         refuse!(InvalidInput, "cannot define {name:?}: a macro's name is like `N` or `F(a, b)`");
     }
     let line = format!("#define {name} {value}");
-    if value.contains(['\0', '\n', '\r'])
-        || value.trim_end().ends_with("??/")
-        || !stands_alone(&line)
-    {
+    if value.contains(['\n', '\r']) || value.trim_end().ends_with("??/") || !stands_alone(&line) {
         refuse!(
             InvalidInput,
-            "cannot define {name} as {value:?}: a NUL, a line end, a comment or a final backslash \
+            "cannot define {name} as {value:?}: a line end, a comment or a final backslash \
              would cut the value; for text, use `define_string`"
         );
     }

@@ -7,7 +7,7 @@ use crate::{Context, Device, Owned, Result};
 
 pub(super) type Handle = Owned<cl::Program>;
 
-/// Some or all of a context's devices.
+/// Some or all of a context's devices, and never none.
 #[derive(Clone, Debug)]
 pub(super) struct Target {
     pub(super) context: Context,
@@ -49,6 +49,10 @@ impl Target {
 
     pub(super) fn ids(&self) -> Vec<cl::Device> {
         self.devices.iter().map(Device::as_raw).collect()
+    }
+
+    pub(super) fn platform_name(&self) -> Result<String> {
+        self.devices[0].platform().name()
     }
 
     pub(super) fn supports(&self, need: cl::Need) -> bool {

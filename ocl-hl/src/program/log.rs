@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::diagnostic::{Diagnostic, Location, Severity};
 use super::driver::Target;
-use super::source::{Text, Unit, quoted};
+use super::source::{Text, Unit};
 
 /// The diagnostics that are read from one log. The raw text is always whole.
 const MAX_DIAGNOSTICS: usize = 200;
@@ -56,6 +56,11 @@ impl BuildLog {
         Self { raw, diagnostics }
     }
 
+    pub(super) fn with_warnings_of(self, mut failed: Self) -> Self {
+        failed.diagnostics.retain(|found| found.severity != Severity::Error);
+        Self { diagnostics: failed.diagnostics, ..self }
+    }
+
     /// The driver's text, as it gave it.
     pub fn raw(&self) -> &str {
         &self.raw
@@ -94,6 +99,12 @@ impl std::error::Error for BuildLog {}
 
 /// A file's name, a line and a column in bytes, as the log has them.
 type Place<'a> = (&'a str, usize, usize);
+
+/// The line and message of each error that has a place.
+pub(super) fn placed_errors(raw: &str) -> impl Iterator<Item = (usize, &str)> {
+    let errors = raw.lines().filter_map(split).filter(|found| found.0 == Severity::Error);
+    errors.filter_map(|(_, place, message)| Some((place?.1, message)))
+}
 
 /// Reads clang's `place: error: message`, and PoCL's `error: place: message`.
 fn split(line: &str) -> Option<(Severity, Option<Place<'_>>, &str)> {
@@ -148,13 +159,97 @@ impl<'a> Places<'a> {
             return Some(Location::new(&file.name, Some(file), line, column));
         }
         let file = self.files.entry(name).or_insert_with(|| {
-            // Intel's runtime prints a name as `#line` spells it, escapes and all.
-            let spelt = format!("\"{name}\"");
             let mut ours = self.unit.into_iter().flat_map(Unit::files);
-            let ours = ours.find(|file| file.name == name || quoted(&file.name) == spelt).cloned();
+            let ours = ours.find(|file| file.is_called(name)).cloned();
             let path = Path::new(name);
             ours.or_else(|| path.is_file().then(|| Text::read(path).ok())?)
         });
         Some(Location::new(file.as_ref().map_or(name, |f| &f.name), file.as_deref(), line, column))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ocl_testkit::{Rng, seeded};
+
+    use super::super::source::{Piece, Sources, quoted};
+    use super::*;
+
+    fn unit(name: &str, text: &str) -> Unit {
+        let mut sources = Sources::default();
+        sources.pieces.push(Piece::Text { name: name.into(), text: text.into() });
+        Unit::assemble(&sources, String::new()).unwrap()
+    }
+
+    fn words(rng: &mut Rng, from: &[&str]) -> String {
+        (0..rng.usize(1..12)).map(|_| from[rng.usize(..from.len())]).collect()
+    }
+
+    #[test]
+    fn each_drivers_form_gives_the_same_diagnostic() {
+        seeded(500, |rng| {
+            let name = words(rng, &["a", " b", "C:\\", "/", "é", "\"", "?", "(", ".cl"]);
+            let message = words(rng, &["x", " 'y'", " error: z", "w:1:2: v", " <a>: b"]);
+            let (line, column) = (rng.usize(1..=9), rng.usize(1..=5));
+            let unit = unit(&name, &"12345\n".repeat(9));
+            let shown = name.replace('"', "'");
+            let escaped = quoted(&shown);
+            let escaped = &escaped[1..escaped.len() - 1];
+            for raw in [
+                format!("{shown}:{line}:{column}: error: {message}\n12345\n^"),
+                format!("Compilation started\r\n{escaped}:{line}:{column}: fatal error: {message}"),
+                format!("error: {shown}:{line}:{column}: {message}"),
+                format!("error: {shown}:{line}:{column} <Spelling=<scratch space>:1:1>: {message}"),
+                format!("<kernel>:{}:{column}: error: {message}", line + 1),
+            ] {
+                let log = BuildLog::parse(raw, Some(&unit), "<kernel>");
+                let [found] = log.diagnostics() else { panic!("{log:?}") };
+                assert_eq!((found.severity(), found.message()), (Severity::Error, &*message));
+                assert_eq!(
+                    found.location().unwrap().to_string(),
+                    format!("{name}:{line}:{column}")
+                );
+            }
+        });
+    }
+
+    #[test]
+    fn any_log_is_kept_whole_and_can_be_shown() {
+        let pieces = [
+            "k.cl",
+            "<kernel>",
+            ":1",
+            ":2",
+            ":0",
+            ":3",
+            ":18446744073709551615",
+            ": ",
+            ": error: ",
+            "warning: ",
+            "note: ",
+            " <Spelling=",
+            ">: ",
+            "\n",
+            "é",
+            "k.cl:1:2",
+            "k.cl:2:",
+        ];
+        seeded(5000, |rng| {
+            let unit = unit("k.cl", &words(rng, &["é", "\t", "x", "\n", "漢", "\u{301}", " "]));
+            let raw = words(rng, &pieces);
+            let log = BuildLog::parse(raw.clone(), Some(&unit), "<kernel>");
+            assert_eq!(log.raw(), raw);
+            let shown = log.to_string();
+            assert!(log.diagnostics().iter().all(|found| shown.contains(found.message())));
+        });
+    }
+
+    #[test]
+    fn a_huge_log_about_a_huge_line_is_shown_in_bounded_space() {
+        let unit = unit("k.cl", &"x ".repeat(100_000));
+        let raw: String = (1..20_000).map(|at| format!("k.cl:1:{}: error: no\n", at * 9)).collect();
+        let log = BuildLog::parse(raw, Some(&unit), "<kernel>");
+        assert_eq!(log.diagnostics().len(), MAX_DIAGNOSTICS);
+        assert!(log.to_string().len() < MAX_DIAGNOSTICS * 500);
     }
 }

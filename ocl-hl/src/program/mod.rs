@@ -3,6 +3,7 @@
 mod ask;
 mod build;
 mod builder;
+mod built;
 #[cfg(feature = "cache")]
 mod cache;
 mod define;
@@ -18,13 +19,14 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use ocl_core::{self as cl, info};
+use ocl_core::{self as cl, ErrorCode, info};
 
 use crate::error::refuse;
 use crate::lock::Lock;
 use crate::signature::{Answers, Question};
 use crate::{Context, Device, Owned, ParamKind, Result, Signature};
 pub use builder::ProgramBuilder;
+use built::{Built, Origin};
 #[cfg(feature = "cache")]
 pub use cache::Caching;
 pub use define::DefineValue;
@@ -53,10 +55,7 @@ use source::Unit;
 pub struct Program(Arc<Inner>);
 
 struct Inner {
-    handle: Handle,
-    target: Target,
-    origin: Origin,
-    log: BuildLog,
+    built: Built,
     cached: bool,
     /// Sorted.
     names: Vec<String>,
@@ -66,29 +65,10 @@ struct Inner {
     passed_trials: Lock<Vec<(String, usize, ParamKind)>>,
 }
 
-/// What a program was made of.
-#[derive(Clone, Debug, Default)]
-struct Origin {
-    /// Empty unless all of it is source.
-    units: Vec<Arc<Unit>>,
-    linked: bool,
-    #[cfg(feature = "cache")]
-    cache: Option<cache::Cache>,
-}
-
 impl Inner {
-    fn new(
-        handle: Handle,
-        target: Target,
-        origin: Origin,
-        log: BuildLog,
-        names: Vec<String>,
-    ) -> Self {
+    fn new(built: Built, names: Vec<String>) -> Self {
         Self {
-            handle,
-            target,
-            origin,
-            log,
+            built,
             cached: false,
             signatures: vec![OnceLock::new(); names.len()],
             names,
@@ -96,22 +76,6 @@ impl Inner {
             asking: Lock::default(),
             passed_trials: Lock::default(),
         }
-    }
-}
-
-impl Origin {
-    /// The source that the program itself is compiled from.
-    fn own_unit(&self) -> Option<&Arc<Unit>> {
-        self.units.first().filter(|_| !self.linked)
-    }
-
-    fn ask(&self, target: &Target, unit: &Unit, questions: &[Question]) -> Result<Vec<String>> {
-        let ask = || ask::ask(target, unit, !self.linked, questions);
-        #[cfg(feature = "cache")]
-        if let Some(cache) = &self.cache {
-            return cache.answers(target, unit, questions, ask);
-        }
-        ask()
     }
 }
 
@@ -157,24 +121,24 @@ impl Program {
         let handle = unsafe {
             target.create(|raw| cl::create_program_with_built_in_kernels(raw, &target.ids(), names))
         }?;
-        Self::new(handle, target, Origin::default(), BuildLog::default())
+        Self::new(Built::new(handle, target, Origin::default(), String::new()))
     }
 
-    fn new(handle: Handle, target: Target, origin: Origin, log: BuildLog) -> Result<Self> {
-        let mut names = read_kernel_names(&handle, &target)?;
+    fn new(built: Built) -> Result<Self> {
+        let mut names = read_kernel_names(&built.handle, &built.target)?;
         names.sort();
         names.dedup();
-        Ok(Self(Arc::new(Inner::new(handle, target, origin, log, names))))
+        Ok(Self(Arc::new(Inner::new(built, names))))
     }
 
     /// The context that it belongs to.
     pub fn context(&self) -> &Context {
-        &self.0.target.context
+        &self.0.built.target.context
     }
 
     /// The devices that it was built for.
     pub fn devices(&self) -> &[Device] {
-        &self.0.target.devices
+        &self.0.built.target.devices
     }
 
     /// The names of its kernels, sorted.
@@ -195,7 +159,7 @@ impl Program {
 
     /// What the compiler said, warnings included.
     pub fn build_log(&self) -> &BuildLog {
-        &self.0.log
+        self.0.built.log()
     }
 
     /// Whether it was loaded from the cache on disk, and not compiled.
@@ -209,7 +173,7 @@ impl Program {
     /// # Errors
     /// The driver fails.
     pub fn binaries(&self) -> Result<Vec<Vec<u8>>> {
-        Ok(self.0.target.binaries(&self.0.handle)?)
+        Ok(self.0.built.target.binaries(&self.0.built.handle)?)
     }
 
     /// Asks the driver one of the queries in [`info::program`].
@@ -224,7 +188,7 @@ impl Program {
 
     /// The handle, valid while `self` lives. The program must not be built again.
     pub fn as_raw(&self) -> cl::Program {
-        self.0.handle.get()
+        self.0.built.handle.get()
     }
 
     /// The handle, with a reference that the caller must release.
@@ -232,7 +196,7 @@ impl Program {
     /// # Errors
     /// The driver refuses the reference.
     pub fn into_raw(self) -> Result<cl::Program> {
-        self.0.handle.retained()
+        self.0.built.handle.retained()
     }
 
     /// Takes over the caller's reference to a built program, even if this fails.
@@ -274,8 +238,8 @@ impl Program {
             refuse!(InvalidInput, "the raw program is not built for any device of the context");
         }
         let target = Target { context: context.clone(), devices };
-        let log = BuildLog::read(target.log(&handle)?, &target, None);
-        Self::new(handle, target, Origin::default(), log)
+        let log = target.log(&handle)?;
+        Self::new(Built::new(handle, target, Origin::default(), log))
     }
 
     /// A new kernel object, and its signature.
@@ -311,7 +275,7 @@ impl Program {
             language.is_some_and(|name| !name.to_uppercase().starts_with("CL1."))
                 && !options.any(|word| word == "-cl-uniform-work-group-size")
         };
-        self.0.origin.units.is_empty() || self.0.origin.units.iter().any(allows)
+        self.0.built.origin.units.is_empty() || self.0.built.origin.units.iter().any(allows)
     }
 
     /// What the compiler says of every type that the kernels leave open. It is asked on first need.
@@ -323,19 +287,11 @@ impl Program {
         if let Some(answers) = self.0.answers.get() {
             return Ok(answers);
         }
-        let Inner { target, origin, names, .. } = &*self.0;
         let mut questions = BTreeSet::new();
-        for name in names.iter().filter(|_| !origin.units.is_empty()) {
+        for name in self.0.names.iter().filter(|_| !self.0.built.origin.units.is_empty()) {
             questions.extend(Question::about(&*self.signature(name)?));
         }
-        let questions = Vec::from_iter(questions);
-        let mut answers = Answers::default();
-        for target in target.each_model() {
-            for unit in origin.units.iter().filter(|_| !questions.is_empty()) {
-                let spellings = origin.ask(&target, unit, &questions)?;
-                questions.iter().zip(spellings).for_each(|(asked, said)| answers.add(asked, &said));
-            }
-        }
+        let answers = self.0.built.ask(&Vec::from_iter(questions))?;
         Ok(self.0.answers.get_or_init(|| answers))
     }
 
@@ -359,7 +315,11 @@ fn read_kernel_names(program: &Handle, target: &Target) -> Result<Vec<String>> {
     // SAFETY: the program is live, and each new kernel's one reference is ours.
     unsafe {
         if target.context.devices().iter().all(|device| device.supports(cl::Need::V1_2)) {
-            return Ok(split_names(&cl::get_info(program.get(), info::program::KERNEL_NAMES)?));
+            return match cl::get_info(program.get(), info::program::KERNEL_NAMES) {
+                // Intel's runtime says this of a good build without kernels.
+                Err(e) if e.code() == Some(ErrorCode::INVALID_PROGRAM_EXECUTABLE) => Ok(Vec::new()),
+                names => Ok(split_names(&names?)),
+            };
         }
         let kernels = cl::create_kernels_in_program(program.get())?;
         let kernels: Vec<_> =

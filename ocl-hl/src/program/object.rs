@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use ocl_core as cl;
 
-use super::driver::{Handle, Target};
-use super::{BuildLog, Origin};
+use super::{BuildLog, Built};
 use crate::Result;
 
 /// A compiled source or a library, for [`ProgramBuilder::object`](crate::ProgramBuilder::object).
@@ -25,18 +24,10 @@ use crate::Result;
 #[derive(Clone)]
 pub struct ProgramObject(pub(super) Arc<Built>);
 
-/// What the driver has made of a builder's input.
-pub(super) struct Built {
-    pub(super) handle: Handle,
-    pub(super) target: Target,
-    pub(super) origin: Origin,
-    pub(super) log: BuildLog,
-}
-
 impl ProgramObject {
     /// What the compiler said, warnings included.
     pub fn build_log(&self) -> &BuildLog {
-        &self.0.log
+        self.0.log()
     }
 
     /// The binary for each device, which

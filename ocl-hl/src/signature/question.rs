@@ -15,8 +15,12 @@ const ENUM: usize = 100;
 pub(crate) enum Question {
     /// The size and class of the type of this name.
     Layout(String),
-    /// What the image typedef, or the kernel, of this name is.
-    Spelling(String),
+    /// The same, of a type that a pointer points to. It may be `void`, which has no size.
+    Pointee(String),
+    /// Which image type the typedef of this name is.
+    Image(String),
+    /// The function type of the kernel of this name.
+    Kernel(String),
 }
 
 impl Question {
@@ -24,7 +28,7 @@ impl Question {
     pub(crate) fn about(signature: &Signature) -> Vec<Self> {
         match signature.params() {
             Some(params) => params.iter().filter_map(Self::about_param).collect(),
-            None => vec![Self::Spelling(signature.name.clone())],
+            None => vec![Self::Kernel(signature.name.clone())],
         }
     }
 
@@ -33,38 +37,56 @@ impl Question {
         match param.role {
             Role::Sampler | Role::DeviceQueue => None,
             Role::Image if device_type::image_type(name).is_some() => None,
-            Role::Image => Some(Self::Spelling(name.clone())),
+            Role::Image => Some(Self::Image(name.clone())),
+            Role::Pointer | Role::Local => Some(Self::Pointee(name.clone())),
             _ => Some(Self::Layout(name.clone())),
         }
     }
 
-    /// A declaration of `declarator` whose type holds the answer.
-    pub(crate) fn declare(&self, declarator: &str) -> String {
-        match self {
-            Self::Layout(name) => {
-                format!("char {declarator}[sizeof({name}) + 1][OCL_CLASS({name}) + 1]")
+    fn name(&self) -> &str {
+        let (Self::Layout(name) | Self::Pointee(name) | Self::Image(name) | Self::Kernel(name)) =
+            self;
+        name
+    }
+
+    /// A declaration of `declarator` as an array whose bounds are the answer, if it is numbers.
+    pub(crate) fn declare(&self, declarator: &str) -> Option<String> {
+        let name = self.name();
+        let sized = match self {
+            Self::Layout(_) => name,
+            Self::Pointee(_) => {
+                &format!("*__builtin_choose_expr(OCL_IS({name}, void), (char*)0, ({name}*)0)")
             }
-            Self::Spelling(name) => format!("__typeof__({name}) {declarator}"),
+            Self::Image(_) | Self::Kernel(_) => return None,
+        };
+        Some(format!("char {declarator}[sizeof({sized}) + 1][OCL_CLASS({name}) + 1]"))
+    }
+
+    /// A line with an error whose message spells the answer. It declares `unused`.
+    pub(crate) fn provoke(&self, unused: &str) -> String {
+        if let Self::Kernel(name) = self {
+            return format!("void {unused}(void) {{ {name}.member; }}");
         }
+        let second = self.declare(unused).unwrap_or_else(|| format!("{} {unused}", self.name()));
+        format!("typedef int {unused}; typedef {second};")
     }
 
     /// Whether `spelling` holds an answer.
     pub(crate) fn is_answered_by(&self, spelling: &str) -> bool {
         match self {
-            Self::Layout(_) => layout(spelling).is_some(),
-            Self::Spelling(_) => {
-                device_type::image_type(spelling).is_some() || roles(spelling).is_some()
-            }
+            Self::Layout(_) | Self::Pointee(_) => layout(spelling).is_some(),
+            Self::Image(_) => device_type::image_type(spelling).is_some(),
+            Self::Kernel(_) => roles(spelling).is_some(),
         }
     }
 
     /// What must stand between the user's source and the declarations.
     pub(crate) fn preamble(questions: &[Self]) -> String {
-        let mut text = String::from("\n\n#line 1 \"<types>\"\n");
+        let mut text = String::new();
         // A macro may have taken over a name since the kernel used it.
-        let asked = questions.iter().filter_map(|(Self::Layout(name) | Self::Spelling(name))| {
-            name.rsplit(' ').next().filter(|&word| device_type::words(word).next() == Some(word))
-        });
+        let asked =
+            questions.iter().filter_map(|asked| device_type::words(asked.name()).next_back());
+        let asked = asked.filter(|word| !word.starts_with(char::is_numeric));
         for name in asked.chain(Scalar::ALL.map(|scalar| scalar.name)) {
             text += &format!("#undef {name}\n");
         }
@@ -107,14 +129,14 @@ pub(crate) struct Answers {
 impl Answers {
     pub(crate) fn add(&mut self, question: &Question, spelling: &str) {
         match question {
-            Question::Layout(name) => {
+            Question::Layout(name) | Question::Pointee(name) => {
                 let known = self.layouts.entry(name.clone()).or_default();
                 known.extend(layout(spelling).filter(|layout| !known.contains(layout)));
             }
-            Question::Spelling(name) if question.is_answered_by(spelling) => {
+            _ if spelling.is_empty() => {}
+            Question::Image(name) | Question::Kernel(name) => {
                 self.spellings.insert(name.clone(), spelling.into());
             }
-            Question::Spelling(_) => {}
         }
     }
 

@@ -95,7 +95,7 @@ impl SavedProgram {
         if signatures.iter().any(|signature| signature.params().is_none()) {
             return Ok(None);
         }
-        let (binaries, log) = (program.binaries()?, program.build_log().raw().into());
+        let (binaries, log) = (program.binaries()?, program.0.built.raw_log.clone());
         Ok((!binaries.iter().any(Vec::is_empty)).then_some(Self { binaries, log, signatures }))
     }
 

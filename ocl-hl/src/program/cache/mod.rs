@@ -11,10 +11,10 @@ use ocl_core::{self as cl, info};
 
 use super::driver::{Step, Target};
 use super::source::Unit;
-use super::{BuildLog, Origin, Program};
+use super::{Built, Inner, Origin, Program};
+use crate::Result;
 use crate::error::refuse;
 use crate::signature::Question;
-use crate::{Device, Result};
 use entry::{Fields, Key, SavedProgram};
 use store::Store;
 
@@ -73,19 +73,16 @@ impl Cache {
     pub(super) fn program(
         &self,
         target: &Target,
-        unit: &Arc<Unit>,
+        origin: &Origin,
         build: impl FnOnce() -> Result<Program>,
     ) -> Result<Program> {
-        let mut wins = true;
-        for device in target.devices.iter().filter(|_| !self.always) {
-            wins &= binaries_win(device)?;
-        }
-        if !wins || !unit.self_contained {
+        let wins = self.always || binaries_win(target)?;
+        let Some(unit) = origin.own_unit().filter(|unit| wins && unit.self_contained) else {
             return build();
-        }
+        };
         let key = key("program", target, unit)?;
         if let Some(saved) = self.store.get(key).and_then(SavedProgram::decode) {
-            match self.restore(saved, target, unit) {
+            match restore(saved, target, origin, &unit.options) {
                 Ok(program) => return Ok(program),
                 Err(error) => log::warn!("a cached program did not load: {error}"),
             }
@@ -96,20 +93,6 @@ impl Cache {
             Err(error) => log::warn!("a program could not be cached: {error}"),
         }
         Ok(program)
-    }
-
-    fn restore(&self, saved: SavedProgram, target: &Target, unit: &Arc<Unit>) -> Result<Program> {
-        // SAFETY: this user's own process got the binaries from the same devices and driver, as the
-        // key shows, and the checksum shows that they are whole.
-        let handle = unsafe { target.create_from_binaries(&saved.binaries) }?;
-        let handle = target.run(Step::Build(handle), &unit.options)?;
-        let origin = Origin { units: vec![unit.clone()], linked: false, cache: Some(self.clone()) };
-        let log = BuildLog::read(saved.log, target, Some(unit));
-        let names = saved.signatures.iter().map(|signature| signature.name().into()).collect();
-        let mut inner = super::Inner::new(handle, target.clone(), origin, log, names);
-        inner.signatures = saved.signatures.into_iter().map(Into::into).collect();
-        inner.cached = true;
-        Ok(Program(Arc::new(inner)))
     }
 
     /// The kept answers, or else those that `ask` gets, which are then kept.
@@ -137,11 +120,27 @@ impl Cache {
     }
 }
 
+fn restore(
+    saved: SavedProgram,
+    target: &Target,
+    origin: &Origin,
+    options: &str,
+) -> Result<Program> {
+    // SAFETY: this user's own process got the binaries from the same devices and driver, as the key
+    // shows, and the checksum shows that they are whole.
+    let handle = unsafe { target.create_from_binaries(&saved.binaries) }?;
+    let handle = target.run(Step::Build(handle), options)?;
+    let built = Built::new(handle, target.clone(), origin.clone(), saved.log);
+    let names = saved.signatures.iter().map(|signature| signature.name().into()).collect();
+    let signatures = saved.signatures.into_iter().map(Into::into).collect();
+    Ok(Program(Arc::new(Inner { signatures, cached: true, ..Inner::new(built, names) })))
+}
+
 /// Most drivers have a cache of their own, which a binary cannot beat, and some take seconds to
 /// make a binary. So a driver is listed here only once it has been measured.
-fn binaries_win(device: &Device) -> Result<bool> {
-    Ok(device.platform().info(info::platform::NAME)? == "Intel(R) OpenCL"
-        && device.kind().contains(cl::DeviceType::CPU))
+fn binaries_win(target: &Target) -> Result<bool> {
+    Ok(target.platform_name()? == "Intel(R) OpenCL"
+        && target.devices.iter().all(|device| device.kind().contains(cl::DeviceType::CPU)))
 }
 
 fn key(topic: &str, target: &Target, unit: &Unit) -> Result<Key> {
@@ -149,7 +148,7 @@ fn key(topic: &str, target: &Target, unit: &Unit) -> Result<Key> {
     let mut facts =
         Fields::from_iter([env!("CARGO_PKG_VERSION"), topic, &unit.options, &unit.text]);
     for device in &target.devices {
-        facts.push(device.platform().info(info::platform::NAME)?);
+        facts.push(device.platform().name()?);
         facts.push(device.platform().info(info::platform::VERSION)?);
         for query in [NAME, VENDOR, VERSION, DRIVER_VERSION, EXTENSIONS] {
             facts.push(device.info(query)?);

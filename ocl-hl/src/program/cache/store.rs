@@ -131,6 +131,13 @@ mod tests {
         assert_eq!(survivors(5000, 4), [1, 2, 3, 4]);
         assert_eq!(survivors(3500, 4), [1, 3, 4]);
         assert_eq!(survivors(5000, 3), [1, 3, 4]);
-        assert!(survivors(999, 4).is_empty());
+    }
+
+    #[test]
+    fn an_entry_larger_than_the_cache_is_not_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store { max_bytes: 999, ..Store::new(folder.path().into()) };
+        store.put(1, &Fields::from_iter([[7; 1000]]));
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
     }
 }

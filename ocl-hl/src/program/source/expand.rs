@@ -8,7 +8,7 @@ use std::fmt::Display;
 
 use super::file::{Kind, Text};
 use super::load::{File, Target};
-use super::{MAX_DEPTH, MAX_INCLUDES, Span, quoted};
+use super::{MAX_DEPTH, MAX_INCLUDES, Span};
 use crate::Result;
 use crate::error::refuse;
 
@@ -128,7 +128,11 @@ impl<'a> Expander<'a> {
         };
         self.includes += 1;
         let name = |&id: &usize| self.files[id].text.name.as_str();
-        let entries: Vec<_> = (0..self.open.len()).filter(|&at| self.open[at] == id).collect();
+        // A header that stops itself breaks any cycle through it, so the count starts again there.
+        let stops =
+            |&id: &usize| self.files[id].scan.guard.is_some() || self.files[id].scan.always_once;
+        let since = self.open.iter().rposition(stops).filter(|_| !stops(&id)).unwrap_or(0);
+        let entries: Vec<_> = (since..self.open.len()).filter(|&at| self.open[at] == id).collect();
         if self.includes > MAX_INCLUDES {
             refuse!(
                 OutOfRange,
@@ -158,7 +162,7 @@ impl<'a> Expander<'a> {
             self.push("\n\n")?;
         }
         let line = if at == 0 { 1 } else { file.line_of(at) };
-        self.push(&format!("#line {line} {}\n", quoted(&file.name)))?;
+        self.push(&format!("#line {line} {}\n", file.label()))?;
         self.spans.push(Span { start: self.lines + 1, file: file.clone(), line });
         Ok(())
     }

@@ -68,6 +68,16 @@ impl Text {
         refuse!(InvalidInput, "{name}:{line} is not UTF-8 outside a comment; save it as UTF-8")
     }
 
+    /// The name as `#line` takes it. Intel's runtime ends it at any quote, escaped or not.
+    pub(super) fn label(&self) -> String {
+        super::quoted(&self.name.replace('"', "'"))
+    }
+
+    /// Whether a log means this file by `name`. Intel's runtime leaves the label's escapes in.
+    pub(in crate::program) fn is_called(&self, name: &str) -> bool {
+        self.name.replace('"', "'") == name || self.label() == format!("\"{name}\"")
+    }
+
     fn line_starts(&self) -> &[usize] {
         let after_ends = self.text.match_indices('\n').map(|(at, _)| at + 1);
         self.line_starts.get_or_init(|| std::iter::once(0).chain(after_ends).collect())

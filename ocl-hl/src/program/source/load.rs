@@ -45,6 +45,14 @@ impl<'a> Loader<'a> {
     /// Every file, and which of them are the pieces of `sources`.
     pub(super) fn load(sources: &'a Sources) -> Result<(Vec<File>, Vec<usize>)> {
         let mut loader = Self { sources, files: Vec::new(), known: HashMap::new(), bytes: 0 };
+        let files = sources.pieces.iter().filter_map(|piece| match piece {
+            Piece::File(path) => Some(path),
+            Piece::Text { .. } => None,
+        });
+        let mut paths = files.chain(&sources.folders).chain(sources.headers.keys());
+        if let Some(path) = paths.find(|path| path.as_os_str().as_encoded_bytes().contains(&0)) {
+            refuse!(InvalidInput, "the path {path:?} holds a NUL; remove it");
+        }
         let mut roots = Vec::new();
         if !sources.defines.is_empty() {
             roots.push(loader.add(Text::new("<defines>", &sources.defines)?, None));
@@ -59,20 +67,21 @@ impl<'a> Loader<'a> {
                 }
             });
         }
-        let mut next = 0;
+        let (mut next, mut count) = (0, 0);
         while let Some(file) = loader.files.get(next) {
             let includes = file.scan.directives.iter().filter_map(|found| match &found.kind {
                 Kind::Include { name, quoted } => Some((name.clone(), *quoted)),
                 _ => None,
             });
-            let includes: Vec<_> = includes.take(MAX_INCLUDES + 1).collect();
+            let includes: Vec<_> = includes.collect();
+            count += includes.len();
+            if count > MAX_INCLUDES {
+                refuse!(OutOfRange, "the source has more than {MAX_INCLUDES} includes");
+            }
             for (name, quoted) in includes {
                 let target = loader.find(next, &name, quoted)?;
                 loader.files[next].targets.push(target);
                 super::within_limit("the source with its includes", loader.bytes)?;
-                if loader.files.len().max(loader.files[next].targets.len()) > MAX_INCLUDES {
-                    refuse!(OutOfRange, "the source has more than {MAX_INCLUDES} includes");
-                }
             }
             next += 1;
         }

@@ -20,7 +20,7 @@ pub(super) use lines::{split_identifier, stands_alone};
 use load::{Loader, Target};
 
 const MAX_BYTES: usize = 64 << 20;
-const MAX_DEPTH: usize = 128;
+const MAX_DEPTH: usize = 200;
 const MAX_INCLUDES: usize = 1 << 16;
 
 #[derive(Clone, Debug)]
@@ -59,7 +59,7 @@ pub(super) struct Unit {
     pub(super) text: String,
     pub(super) options: String,
     /// Whether the text and the options alone decide the result.
-    #[cfg_attr(not(feature = "cache"), expect(dead_code))]
+    #[cfg_attr(not(any(test, feature = "cache")), expect(dead_code))]
     pub(super) self_contained: bool,
     spans: Vec<Span>,
 }
@@ -133,4 +133,129 @@ pub(super) fn quoted(text: &str) -> String {
         }
     }
     literal + "\""
+}
+
+#[cfg(test)]
+mod tests {
+    use ocl_testkit::seeded;
+
+    use super::*;
+    use crate::ErrorKind;
+
+    fn assemble(main: &str, headers: impl IntoIterator<Item = String>) -> Result<Unit> {
+        let mut sources = Sources::default();
+        sources.pieces.push(Piece::Text { name: "main".into(), text: main.into() });
+        for (number, text) in headers.into_iter().enumerate() {
+            sources.add_header(&number.to_string(), text);
+        }
+        Unit::assemble(&sources, String::new())
+    }
+
+    fn includes(numbers: impl Iterator<Item = usize>) -> String {
+        numbers.map(|number| format!("#include \"{number}\"\n")).collect()
+    }
+
+    #[test]
+    fn every_pasted_line_maps_back_to_its_own_file_and_number() {
+        let pieces = [
+            "@\n",
+            "@\n",
+            "@ \\\n",
+            "/*",
+            "*/",
+            "// ",
+            "\"",
+            "'",
+            "\\",
+            "\r\n",
+            "\n",
+            "é",
+            "#",
+            "#include \"0\"\n",
+            "#include <1>",
+            "#include \"2\"\n",
+            "#if A\n",
+            "#else\n",
+            "#endif\n",
+            "#endif",
+            "#ifndef G\n#define G\n",
+            "#pragma once\n",
+        ];
+        seeded(2000, |rng| {
+            let mut marks = 0..;
+            let mut text = || {
+                let piece = |_| pieces[rng.usize(..pieces.len())];
+                let text: String = (0..14).map(piece).collect();
+                text.split('@').map(|part| format!("{part}@{};", marks.next().unwrap())).collect()
+            };
+            let main: String = text();
+            let unit = assemble(&main, [text(), text(), text()]).unwrap();
+            for (number, line) in (1..).zip(unit.text.lines()).filter(|row| row.1.contains('@')) {
+                let (file, number) = unit.origin(number).unwrap();
+                assert_eq!(file.line(number), Some(line));
+            }
+        });
+    }
+
+    #[test]
+    fn only_real_directives_are_followed() {
+        let followed = |main| assemble(main, ["FOUND".into()]).unwrap().text.contains("FOUND");
+        for main in [
+            " # include \"0\" // why",
+            "/* a\n b */ #/**/include/**/<0>",
+            "#inc\\\nlude \"0\"",
+            "%:include \"./x/../0\"",
+            "char* s = \"/*\";\n#include \"0\"",
+            "char c = '\"'; // /*\n#include \"0\"",
+            "#warning don't\n#include \"0\"",
+        ] {
+            assert!(followed(main), "{main}");
+        }
+        for main in ["// \\\n#include \"0\"", "/*/\n#include \"0\"\n*/", "x /*\n*/ #include \"0\""]
+        {
+            assert!(!followed(main), "{main}");
+        }
+    }
+
+    #[test]
+    fn guarded_headers_that_all_include_each_other_are_pasted_once() {
+        for count in [10, 100] {
+            let all = includes(0..count);
+            let header = |n| match n % 3 {
+                0 => format!("// top\n#ifndef H{n}\n#define H{n}\n{all}BODY\n#endif\n"),
+                1 => format!("#if !defined(H{n})\n#define H{n} 1\n{all}BODY\n#endif // end"),
+                _ => format!("#pragma once\n{all}BODY\n"),
+            };
+            let unit = assemble(&all, (0..count).map(header)).unwrap();
+            assert_eq!(unit.text.matches("BODY").count(), count);
+            assert!(unit.text.len() < 2 * count * all.len() && unit.self_contained);
+        }
+    }
+
+    #[test]
+    fn growth_without_bound_is_refused() {
+        let doubling = (1..60).map(|next| includes([next, next].into_iter()));
+        let error = assemble("#include \"0\"", doubling).unwrap_err();
+        assert!(error.to_string().contains("more than 65536 includes"), "{error}");
+
+        let error = assemble(&includes([0; 1025].into_iter()), ["x".repeat(1 << 16)]).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::OutOfRange);
+        assert!(error.to_string().contains("64 MiB"), "{error}");
+    }
+
+    #[test]
+    fn text_that_does_not_decide_the_result_is_not_self_contained() {
+        let contained = |main| assemble(main, [String::new()]).unwrap().self_contained;
+        assert!(contained("#include \"0\"\n// __TIME__\n/*\n#include NAME\n*/"));
+        for main in [
+            "#include \"elsewhere.h\"",
+            "#include NAME",
+            "#include_next <0>",
+            "#if __has_include(\"0\")\n#endif",
+            "??=include \"0\"",
+            "constant char when[] = __DATE__;",
+        ] {
+            assert!(!contained(main), "{main}");
+        }
+    }
 }

@@ -1,0 +1,3 @@
+//! The tests of `ocl-hl`, on a real driver.
+
+mod program;
