@@ -191,9 +191,12 @@ impl fmt::Debug for Error {
 impl std::error::Error for Error {}
 
 /// Returns an error of the named kind with a formatted message.
-macro_rules! refuse {
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __refuse {
     ($kind:ident, $($message:tt)+) => {
         return Err($crate::Error::new($crate::ErrorKind::$kind, format_args!($($message)+)))
     };
 }
-pub(crate) use refuse;
+#[doc(inline)]
+pub use __refuse as refuse;

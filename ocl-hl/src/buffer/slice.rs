@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::{Range, RangeBounds};
 use std::{ptr, slice};
 
 use bytemuck::Pod;
@@ -66,6 +67,14 @@ impl<T: Pod> Slice<T> {
     #[inline]
     pub fn memory(&self) -> &Memory {
         &self.memory[0]
+    }
+
+    /// The bytes that `range` covers. For use by memory types.
+    ///
+    /// # Errors
+    /// The range is out of range.
+    pub fn byte_range(&self, range: impl RangeBounds<usize>) -> Result<Range<usize>> {
+        Ok(self.locate(range)?.span)
     }
 
     /// The number of elements.

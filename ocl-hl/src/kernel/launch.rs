@@ -114,7 +114,9 @@ impl Launcher {
         are_checked: bool,
     ) -> Result<MutexGuard<'_, State>> {
         self.check_launch(queue, size, bindings).map_err(|error| self.named(error))?;
-        if !are_checked {
+        // An image's type and access also depend on its format and flags, which a `Param` may not know.
+        let is_image = |binding: &Binding<'_>| matches!(binding.kind, ParamKind::Image { .. });
+        if !are_checked || bindings.iter().any(is_image) {
             let kinds = || bindings.iter().map(|binding| binding.kind);
             if !self
                 .state

@@ -206,7 +206,9 @@ impl Memory {
         Self::new(context, Place::Nowhere, 0, flags, Storage::Nothing)
     }
 
-    pub(crate) fn of_object(
+    /// A new object of `context` and of `size` bytes, which is not zero. `flags` are enforced
+    /// whether or not the driver knows them.
+    pub fn of_object(
         context: &Context,
         handle: Owned<cl::Mem>,
         size: usize,
@@ -269,7 +271,10 @@ impl Memory {
     }
 
     /// Refuses what the memory's host access flags forbid.
-    pub(crate) fn check_host_access(&self, access: Access) -> Result<()> {
+    ///
+    /// # Errors
+    /// They forbid `access`.
+    pub fn check_host_access(&self, access: Access) -> Result<()> {
         let (other_way, verb) = match access {
             Access::Read => (MemFlags::HOST_WRITE_ONLY, "read"),
             _ => (MemFlags::HOST_READ_ONLY, "write"),
@@ -307,8 +312,12 @@ impl Memory {
         self.allocation.tracker.lock()
     }
 
+    /// Refuses memory that a queue of `context` cannot use, as a [`Command`] would.
+    ///
+    /// # Errors
+    /// It belongs to another context.
     #[inline]
-    pub(crate) fn check_context(&self, context: &Context) -> Result<()> {
+    pub fn check_context(&self, context: &Context) -> Result<()> {
         if self.context() != context {
             refuse!(WrongContext, "the memory belongs to another context than the queue");
         }

@@ -274,8 +274,12 @@ impl Queue {
         Self { shared: self.shared.clone(), extras: Some(Arc::new(extras)) }
     }
 
-    /// An event that ends after this queue's wait list.
-    pub(crate) fn join(&self) -> Result<Event> {
+    /// An event that ends after this queue's wait list, to stand for a command with nothing to do.
+    /// For use by memory types.
+    ///
+    /// # Errors
+    /// As for [`marker`](Self::marker).
+    pub fn join(&self) -> Result<Event> {
         // SAFETY: the command keeps its wait list live, and a marker touches no memory.
         unsafe {
             Command::new(self, "marker")

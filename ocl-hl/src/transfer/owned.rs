@@ -44,6 +44,13 @@ pub struct TransferError<H> {
     pub memory: Option<H>,
 }
 
+impl<H> TransferError<H> {
+    /// An error that hands `memory` back. For use by memory types.
+    pub fn new(error: Error, memory: H) -> Self {
+        Self { error, memory: Some(memory) }
+    }
+}
+
 /// A box that may be moved while pointers into it are in use.
 struct Lent<H>(NonNull<H>);
 
