@@ -2,6 +2,7 @@
 
 mod buffers;
 mod commands;
+mod images;
 mod part;
 mod rects;
 pub mod start_up;
@@ -88,6 +89,7 @@ pub fn run(runner: &mut Runner, device: &Device, quick: bool) -> Result<()> {
     let wide = &mut Wide { runner, hl: &Hl::new(device)?, core, largest };
     buffers::run(wide)?;
     rects::run(wide)?;
+    images::run(wide)?;
     svm::run(wide)?;
     commands::run(wide)?;
     start_up::run(wide)
