@@ -6,6 +6,7 @@ use std::path::Path;
 use bytemuck::NoUninit;
 use ocl_core::Version;
 
+use super::options::Options;
 use super::source::{Piece, Sources, quoted};
 use super::{DefineValue, ProgramObject, define};
 use crate::{Context, Device, Error};
@@ -118,8 +119,17 @@ impl ProgramBuilder {
 
     /// Adds options in the driver's own syntax, such as `-cl-fast-relaxed-math -Werror`. With
     /// objects as the input they are the linker's.
+    ///
+    /// `-I` is the same as [`include_dir`](Self::include_dir), and its path may be in double quotes.
+    /// Any other quote, and a word that belongs to no option, is refused: drivers crash on them.
     pub fn options(mut self, options: &str) -> Self {
-        self.options.extend([" ", options]);
+        match Options::parse(options) {
+            Ok(Options { words, folders }) => {
+                self.options += &words;
+                self.sources.folders.extend(folders.into_iter().map(Into::into));
+            }
+            Err(error) => _ = self.fault.get_or_insert(error),
+        }
         self
     }
 

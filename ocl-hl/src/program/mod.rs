@@ -11,6 +11,7 @@ mod diagnostic;
 mod driver;
 mod log;
 mod object;
+mod options;
 mod pending;
 mod source;
 

@@ -1,10 +1,11 @@
 //! A build that goes on in the background.
 
+use std::cell::RefCell;
 use std::panic::{self, AssertUnwindSafe};
 use std::pin::Pin;
 use std::sync::{Arc, Condvar, PoisonError};
 use std::task::{Context, Poll, Waker};
-use std::thread;
+use std::thread::{self, JoinHandle};
 
 use super::{Program, ProgramBuilder};
 use crate::lock::Lock;
@@ -12,7 +13,8 @@ use crate::{Error, ErrorKind, Result};
 
 /// A build in progress: await it on any executor, or [`wait`](Self::wait).
 ///
-/// Dropping it does not block. The build runs to its end, and its result is released.
+/// Dropping it does not block. The build runs to its end, and its result is released. The thread
+/// that started it waits for that when it exits, because drivers crash if the process ends under them.
 ///
 /// ```
 /// use ocl_hl::{Context, Device, Program};
@@ -38,6 +40,27 @@ struct State {
     waker: Option<Waker>,
 }
 
+/// The builds that one thread has started. `exit` destroys a thread's locals before a driver's globals.
+struct Started(Vec<JoinHandle<()>>);
+
+thread_local!(static STARTED: RefCell<Started> = const { RefCell::new(Started(Vec::new())) });
+
+impl Started {
+    fn add(&mut self, build: JoinHandle<()>) {
+        self.0.retain(|build| !build.is_finished());
+        self.0.push(build);
+    }
+}
+
+impl Drop for Started {
+    fn drop(&mut self) {
+        // Windows stops the other threads first, and would deadlock here.
+        if cfg!(unix) {
+            self.0.drain(..).for_each(|build| _ = build.join());
+        }
+    }
+}
+
 impl Shared {
     fn end(&self, result: Result<Program>) {
         let mut state = self.state.lock();
@@ -61,9 +84,12 @@ impl PendingProgram {
         };
         // Compilers recurse deeply, and expect a main thread's stack.
         let thread = thread::Builder::new().name("ocl-build".into()).stack_size(8 << 20);
-        if let Err(error) = thread.spawn(build) {
-            let message = format!("cannot start a thread for the build: {error}");
-            shared.end(Err(Error::new(ErrorKind::OutOfMemory, message).caused_by(error)));
+        match thread.spawn(build) {
+            Ok(build) => _ = STARTED.try_with(|started| started.borrow_mut().add(build)),
+            Err(error) => {
+                let message = format!("cannot start a thread for the build: {error}");
+                shared.end(Err(Error::new(ErrorKind::OutOfMemory, message).caused_by(error)));
+            }
         }
         Self(shared)
     }

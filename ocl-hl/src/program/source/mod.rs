@@ -73,8 +73,8 @@ impl Unit {
         let searches = files.iter().any(|file| file.scan.searches);
         let missing = files.iter().flat_map(|f| &f.targets).any(|t| matches!(t, Target::Missing));
         let reads_files = |option: &str| {
-            let name = option.trim_start_matches(['-', '"']);
-            ["include", "imacros", "@"].iter().any(|start| name.starts_with(start))
+            let name = option.trim_start_matches('-');
+            ["include", "imacros"].iter().any(|start| name.starts_with(start))
         };
         let open = searches || missing || options.split_whitespace().any(reads_files);
         if open {

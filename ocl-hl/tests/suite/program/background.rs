@@ -4,7 +4,6 @@ use std::task::{self, Poll, Wake, Waker};
 use std::thread;
 
 use ocl_fault_driver::Setup;
-use ocl_testkit::own_process_output;
 
 use super::*;
 
@@ -55,14 +54,25 @@ fn waiting_gives_the_program_or_the_diagnostics() -> Result<()> {
 }
 
 #[test]
-fn a_process_exits_cleanly_during_an_abandoned_build() {
-    let output = own_process_output(&[], || -> Result<()> {
+#[cfg(unix)]
+fn a_process_outlives_a_build_that_it_has_abandoned() {
+    let output = ocl_testkit::own_process_output(&[], || -> Result<()> {
+        /// Says that the build has ended.
+        struct Shout;
+        impl Wake for Shout {
+            fn wake(self: Arc<Self>) {
+                println!("the build has ended");
+            }
+        }
         // No driver's cache has seen this source.
-        let statements = format!("out[1] = sin((float)*out) * {};", std::process::id());
+        let statements = format!("out[1] += sin((float)*out) * {};", std::process::id());
         let builder = Program::builder(&context()?).source(reporting(&statements.repeat(200)));
-        drop(builder.build_async());
-        thread::sleep(std::time::Duration::from_millis(20));
+        let waker = Waker::from(Arc::new(Shout));
+        if pin!(builder.build_async()).poll(&mut task::Context::from_waker(&waker)).is_ready() {
+            waker.wake();
+        }
         Ok(())
     });
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    assert!(String::from_utf8_lossy(&output.stdout).contains("the build has ended"), "{output:?}");
 }

@@ -69,8 +69,8 @@ fn a_program_whose_includes_are_unknown_is_not_kept() -> Result<()> {
     let (headers, cache) = (folder_of(&[("n.h", "#define N 1")])?, tempfile::tempdir()?);
     let with = |start| caching(&cache, &format!("{start}\n{}", reporting("*out = N;")));
     let by_macro = with("#define H \"n.h\"\n#include H")?.include_dir(&headers);
-    let by_option = with("#include \"n.h\"")?.options(&format!("-I {}", headers.path().display()));
-    assert_eq!([outcome(&by_macro)?, outcome(&by_option)?], [(false, 1); 2]);
+    let absent = with("#if 0\n#include \"absent.h\"\n#endif")?.define("N", 1);
+    assert_eq!([outcome(&by_macro)?, outcome(&absent)?], [(false, 1); 2]);
     assert!(entries(&cache)?.is_empty());
     Ok(())
 }

@@ -16,7 +16,7 @@ fn includes_are_found_beside_the_source_in_folders_and_in_memory() -> Result<()>
     ])?;
     let program = Program::builder(&context()?)
         .file(folder.path().join("it's my dir/k.cl"))
-        .include_dir(folder.path().join("other dir"))
+        .options(&format!("-I \"{}\"", folder.path().join("other dir").display()))
         .header("lib/d.h", "#include \"e.h\"")
         .header("lib/e.h", "#define D 4000")
         .build()?;
@@ -124,9 +124,11 @@ fn random_includes_give_what_the_drivers_own_preprocessor_gives() -> Result<()> 
             let body: String = (0..4).map(|_| random_lines(rng, set, &all, 0)).collect();
             main += &format!("sum = 0;\n{body}*out++ = sum;\n");
         }
-        let builder = Program::builder(&context).source(reporting(&main));
-        let ours = builder.clone().include_dir(&folder).build()?;
-        let theirs = builder.options(&format!("-I {}", folder.path().display())).build()?;
+        fs::write(folder.path().join("main.cl"), reporting(&main))?;
+        let builder =
+            Program::builder(&context).include_dir(&folder).define_string("MAIN", "main.cl");
+        let ours = builder.clone().source("#include \"main.cl\"").build()?;
+        let theirs = builder.source("#include MAIN").build()?;
         assert_eq!(report(&ours, SETS)?, report(&theirs, SETS)?);
         Ok(())
     })

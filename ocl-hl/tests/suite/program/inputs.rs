@@ -95,6 +95,22 @@ fn the_language_and_raw_options_reach_the_compiler() -> Result<()> {
 }
 
 #[test]
+fn options_that_crash_drivers_are_refused() -> Result<()> {
+    let builder = Program::builder(&context()?).source("");
+    for (options, word) in [
+        ("-D", "no value"),
+        ("-DT=unsigned int", "`int` is no option"),
+        ("-", "no option"),
+        ("-w -I", "no value"),
+        ("-DA=\"b c\"", "`define`"),
+        ("-I \"a", "never closed"),
+    ] {
+        assert_refused(builder.clone().options(options).build(), ErrorKind::InvalidInput, &[word]);
+    }
+    Ok(())
+}
+
+#[test]
 fn settings_that_contradict_each_other_are_refused() -> Result<()> {
     let builder = Program::builder(&context()?);
     let object = builder.clone().source("void f(void) {}").compile()?;
