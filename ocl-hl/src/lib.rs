@@ -5,6 +5,8 @@
 //! [`Kernel`]s. Commands that share memory run in the order of the calls, on any mix of queues.
 
 mod buffer;
+#[cfg(doctest)]
+mod compile_fail;
 mod context;
 mod device;
 mod error;

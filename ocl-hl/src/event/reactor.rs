@@ -65,13 +65,13 @@ impl Reactor {
         Ok(Self(()))
     }
 
-    /// Tells `watcher`, on the reactor's thread, how `event` ends.
+    /// Tells `watcher` how `event` ends: at once if it has, and else on the reactor's thread.
     pub(crate) fn watch(self, event: Event, watcher: impl Watcher + 'static) {
-        if let Err(error) = event.flush() {
-            return run_caught(|| Box::new(watcher).ended(End::Unknown(error)));
+        if let Some(end) = event.end_within(Duration::ZERO) {
+            return run_caught(|| Box::new(watcher).ended(end));
         }
         // A driver that spins in a wait also spins while a callback is pending.
-        let has_callback = !event.root().polls && event.poll_end().is_none() && {
+        let has_callback = !event.root().polls && {
             // SAFETY: the event is live, and the closure does not block.
             unsafe {
                 cl::set_event_callback(event.as_raw(), ExecutionStatus::COMPLETE, |_, _| wake())

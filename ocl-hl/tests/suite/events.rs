@@ -1,0 +1,173 @@
+//! Waiting, awaiting, callbacks and user events.
+
+use std::sync::mpsc::channel;
+use std::time::Duration;
+
+use ocl_hl::{Buffer, Context, ErrorKind, Event, Queue, UserEvent};
+
+use crate::rig::*;
+
+#[test]
+fn an_event_ends_only_after_its_wait_list() -> Result<()> {
+    let device = gated_queue!().device().clone();
+    for polls in [false, true] {
+        let context =
+            Context::builder(std::slice::from_ref(&device)).polling_waits(polls).build()?;
+        let (queue, gate) = (Queue::new(&context, &device)?, UserEvent::new(&context)?);
+        let (add, mut values) = (slow_add(&queue)?, Buffer::zeroed(&queue, 2)?);
+        // SAFETY: work-item i touches only element i.
+        let added = unsafe { add.launch_async(&queue.after([gate.event()]), 2, (&mut values, 3)) }?;
+        let moment = Duration::from_millis(5);
+        assert_refused(added.wait_timeout(moment), ErrorKind::Timeout, &["5ms"]);
+        assert_refused(queue.finish_timeout(moment), ErrorKind::Timeout, &[]);
+        assert!(!added.is_complete()?);
+
+        let (sender, called) = channel();
+        added.on_complete(move |result| sender.send(result).unwrap())?;
+        let opener = std::thread::spawn(move || {
+            std::thread::sleep(moment);
+            gate.complete()
+        });
+        block_on(&added)?;
+        called.recv_timeout(PATIENCE)??;
+        opener.join().unwrap()?;
+        queue.finish_timeout(Duration::MAX)?;
+        assert_eq!(values.to_vec(&queue)?, [3, 3]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_panicking_callback_does_not_stop_later_ones() -> Result<()> {
+    let queue = Queue::auto()?;
+    let (done, (sender, called)) = (queue.marker()?, channel());
+    done.on_complete(|_| panic!("on purpose"))?;
+    done.on_complete(move |result| {
+        sender.send((result, std::thread::current().name().map(String::from))).unwrap()
+    })?;
+    let (result, thread) = called.recv_timeout(PATIENCE)?;
+    assert_eq!(thread.as_deref(), Some("ocl-callbacks"));
+    Ok(result?)
+}
+
+#[test]
+fn a_callback_may_block_on_opencl() -> Result<()> {
+    let queue = threaded_queue!();
+    let (values, (sender, called)) = (Buffer::from_slice(&queue, &counting(3))?, channel());
+    queue.marker()?.on_complete(move |_| sender.send(values.to_vec(&queue)).unwrap())?;
+    assert_eq!(called.recv_timeout(PATIENCE)??, counting(3));
+    Ok(())
+}
+
+#[test]
+fn a_failed_or_dropped_user_event_fails_all_that_depends_on_it() -> Result<()> {
+    gated_queue!();
+    for (queue, drops) in queue_for_each_path()?.into_iter().zip([true, false].into_iter().cycle())
+    {
+        let (other, add, gate) =
+            (sibling(&queue)?, slow_add(&queue)?, UserEvent::new(queue.context())?);
+        let [mut first, mut second, unrelated] =
+            [(); 3].map(|()| Buffer::<u32>::zeroed(&queue, 600).unwrap());
+        let gated = gate.event().clone();
+        // SAFETY: work-item i touches only element i.
+        let added = unsafe { add.launch_async(&queue.after([&gated]), 2, (&mut first, 1)) }?;
+        let copied = other.event_of(|other| second.copy_from(other, .., &first, ..))?;
+        let read = second.read_async(&other, .., vec![0; 600])?;
+        let (sender, called) = channel();
+        copied.on_complete(move |result| sender.send(result).unwrap())?;
+        let words = if drops { "dropped" } else { "no input" };
+        if drops {
+            drop(gate)
+        } else {
+            gate.fail("no input")?
+        }
+
+        let cancelled =
+            |result: ocl_hl::Result<()>| assert_refused(result, ErrorKind::Cancelled, &[words]);
+        cancelled(added.wait());
+        cancelled(block_on(&copied));
+        cancelled(Event::wait_all([&gated, &copied]));
+        cancelled(called.recv_timeout(PATIENCE)?);
+        cancelled(read.wait().map(drop).map_err(Into::into));
+        cancelled(second.to_vec(&queue).map(drop));
+        cancelled(second.map(&queue, ..).map(drop));
+        cancelled(unrelated.to_vec(&queue.after([&gated])).map(drop));
+        cancelled(queue.finish());
+
+        queue.finish()?;
+        second.fill(&queue, .., 5)?;
+        assert_eq!(
+            (second.to_vec(&queue)?, unrelated.to_vec(&queue)?),
+            (vec![5; 600], vec![0; 600])
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_blocked_read_learns_that_its_user_event_failed() -> Result<()> {
+    gated_queue!();
+    for queue in queue_for_each_path()? {
+        for len in [2, 2000] {
+            let (mut values, gate) =
+                (Buffer::<u32>::zeroed(&queue, len)?, UserEvent::new(queue.context())?);
+            values.fill(&queue.after([gate.event()]), .., 1)?;
+            std::thread::spawn(move || {
+                std::thread::sleep(Duration::from_millis(10));
+                drop(gate);
+            });
+            assert_refused(values.to_vec(&queue), ErrorKind::Cancelled, &[]);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn objects_dropped_behind_an_unset_user_event_stay_alive() -> Result<()> {
+    let queue = gated_queue!();
+    let (mut kept, gate) = (Buffer::zeroed(&queue, 64)?, UserEvent::new(queue.context())?);
+    {
+        let held = sibling(&queue)?.after([gate.event()]);
+        let mut doomed = Buffer::zeroed(&held, 64)?;
+        // SAFETY: work-item i touches only element i.
+        unsafe { slow_add(&held)?.launch(&held, 64, (&mut doomed, 6)) }?;
+        kept.copy_from(&held, .., &doomed, ..)?;
+    }
+    assert_eq!(Buffer::from_slice(&queue, &[1u32; 64])?.to_vec(&queue)?, [1; 64]);
+    gate.complete()?;
+    assert_eq!(kept.to_vec(&queue)?, [6; 64]);
+    Ok(())
+}
+
+#[test]
+fn profiles_follow_each_other() -> Result<()> {
+    let plain = Queue::auto()?;
+    let queue = Queue::builder(plain.context(), plain.device()).profiling().build()?;
+    let (add, mut values) = (slow_add(&queue)?, Buffer::zeroed(&queue, 64)?);
+    // SAFETY: work-item i touches only element i.
+    let mut profile = |queue| unsafe { add.launch_async(queue, 64, (&mut values, 1)) }?.profile();
+    let (first, second) = (profile(&queue)?, profile(&queue)?);
+    assert!(
+        first.running > Duration::ZERO && first.started_at + first.running <= second.started_at
+    );
+    assert_refused(profile(&plain), ErrorKind::Unsupported, &[".profiling()"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn many_futures_are_pending_at_once_and_some_are_dropped() -> Result<()> {
+    let queue = gated_queue!();
+    let gate = UserEvent::new(queue.context())?;
+    let mut tasks = Vec::new();
+    for _ in 0..50 {
+        tasks.push(tokio::spawn(queue.after([gate.event()]).marker()?));
+    }
+    tokio::task::yield_now().await;
+    tasks.drain(..25).for_each(|task| task.abort());
+    assert!(tasks.iter().all(|task| !task.is_finished()));
+    gate.complete()?;
+    for task in tasks {
+        task.await??;
+    }
+    Ok(())
+}

@@ -1,0 +1,120 @@
+//! Views and maps.
+
+use ocl_hl::{Buffer, ErrorKind, Queue, UserEvent, info};
+use ocl_testkit::{LEAKS_ON_PURPOSE, in_own_process};
+
+use crate::rig::*;
+
+#[test]
+fn a_kernel_sees_only_its_view() -> Result<()> {
+    let queue = Queue::auto()?;
+    let step = Buffer::<u32>::zeroed(&queue, 1)?.view_step().get();
+    let (mut buffer, mut expected) =
+        (Buffer::from_slice(&queue, &counting(4 * step))?, counting(4 * step));
+    let mut outer = buffer.view_mut(step..)?;
+    let mut inner = outer.view_mut(step..step + 3)?;
+    // SAFETY: work-item i touches only element i.
+    unsafe { slow_add(&queue)?.launch(&queue, inner.len(), (&mut inner, 1000)) }?;
+    inner.write(&queue, 1..2, &[7])?;
+    expected[2 * step] += 1000;
+    expected[2 * step + 1] = 7;
+    expected[2 * step + 2] += 1000;
+    assert_eq!(*outer.map(&queue, ..)?, expected[step..]);
+    assert_eq!(buffer.to_vec(&queue)?, expected);
+    Ok(())
+}
+
+#[test]
+fn a_misaligned_view_names_the_alignment() -> Result<()> {
+    let queue = Queue::auto()?;
+    let bytes = queue.device().info(info::device::MEM_BASE_ADDR_ALIGN)? / 8;
+    let mut buffer = Buffer::<[u8; 12]>::zeroed(&queue, 4096)?;
+    assert_refused(
+        buffer.split_at_mut(1),
+        ErrorKind::Misaligned,
+        &["byte 12", &format!("{bytes} bytes")],
+    );
+    assert_eq!(buffer.view_step().get(), bytes as usize / 4);
+    Ok(())
+}
+
+#[test]
+fn parts_cover_the_buffer_and_copy_to_each_other() -> Result<()> {
+    let queue = Queue::auto()?;
+    for (len, count) in [(0, 2), (5, 3), (3001, 1), (3001, 7)] {
+        let (mut buffer, mut expected) = (Buffer::<usize>::zeroed(&queue, len)?, Vec::new());
+        for (index, mut part) in buffer.split_mut(count)?.into_iter().enumerate() {
+            part.fill(&sibling(&queue)?, .., index + 1)?;
+            expected.resize(expected.len() + part.len(), index + 1);
+        }
+        assert_eq!(buffer.to_vec(&queue)?, expected);
+        assert_refused(buffer.split_mut(0), ErrorKind::OutOfRange, &[]);
+    }
+    let mut buffer = Buffer::from_slice(&queue, &counting(2048))?;
+    let (front, mut back) = buffer.split_at_mut(1024)?;
+    back.copy_from(&queue, .., &front, ..)?;
+    assert_eq!(buffer.to_vec(&queue)?, counting(1024).repeat(2));
+    Ok(())
+}
+
+#[test]
+fn disjoint_views_do_not_wait_for_each_other() -> Result<()> {
+    let queue = gated_queue!();
+    let (other, mut buffer) = (sibling(&queue)?, Buffer::from_slice(&queue, &counting(2048))?);
+    let (mut front, mut back) = buffer.split_at_mut(1024)?;
+    let gate = UserEvent::new(queue.context())?;
+    front.fill(&queue.after([gate.event()]), .., 1)?;
+    other.event_of(|other| back.fill(other, .., 2))?.wait_timeout(PATIENCE)?;
+    gate.complete()?;
+    assert_eq!(buffer.to_vec(&other)?, [[1; 1024], [2; 1024]].concat());
+    Ok(())
+}
+
+#[test]
+fn a_map_waits_for_pending_work_and_its_writes_reach_other_queues() -> Result<()> {
+    let queue = Queue::auto()?;
+    let (other, add, mut buffer) =
+        (sibling(&queue)?, slow_add(&queue)?, Buffer::zeroed(&queue, 64)?);
+    // SAFETY: work-item i touches only element i.
+    unsafe { add.launch(&queue, 64, (&mut buffer, 5)) }?;
+    let mut map = block_on(buffer.map_mut_async(&other, 60..)?)?;
+    assert_eq!(*map, [5; 4]);
+    map[3] = 8;
+    map.unmap()?;
+    let (all, tail) = (buffer.map(&queue, ..)?, buffer.map_async(&other, 62..)?.wait()?);
+    assert_eq!(buffer.read_vec(&queue, 62..)?, *tail);
+    drop(tail);
+    assert_eq!(all[62..], [5, 8]);
+    Ok(())
+}
+
+#[test]
+fn a_dropped_pending_map_unmaps() -> Result<()> {
+    let queue = Queue::auto()?;
+    let mut buffer = Buffer::from_slice(&queue, &counting(4))?;
+    drop(buffer.map_mut_async(&queue, ..)?);
+    buffer.fill(&queue, ..1, 9)?;
+    assert_eq!(buffer.to_vec(&queue)?, [9, 2, 3, 4]);
+    Ok(())
+}
+
+#[test]
+fn a_forgotten_map_is_noticed() -> Result<()> {
+    in_own_process(&[LEAKS_ON_PURPOSE], || {
+        let queue = Queue::auto()?;
+        let (add, mut buffer) = (slow_add(&queue)?, Buffer::from_slice(&queue, &counting(1024))?);
+        std::mem::forget(buffer.map(&queue, ..)?);
+        assert_eq!(buffer.to_vec(&queue)?, counting(1024));
+        assert_refused(buffer.fill(&queue, .., 0), ErrorKind::Mapped, &["forgotten"]);
+
+        buffer = Buffer::zeroed(&queue, 1024)?;
+        std::mem::forget(buffer.view_mut(512..)?.map_mut(&queue, ..)?);
+        assert_refused(buffer.to_vec(&queue), ErrorKind::Mapped, &[]);
+        assert_refused(buffer.map_mut(&queue, ..), ErrorKind::Mapped, &[]);
+        // SAFETY: work-item i touches only element i.
+        assert_refused(unsafe { add.launch(&queue, 1, (&mut buffer, 1)) }, ErrorKind::Mapped, &[]);
+        drop(buffer);
+        assert_eq!(Buffer::<u32>::zeroed(&queue, 1024)?.to_vec(&queue)?, [0; 1024]);
+        Ok(())
+    })
+}
