@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
-use ocl_core::Version;
+use ocl_core::{DeviceType, Version};
 
 use super::copy::DeviceCopy;
 use super::{Area, Buffer, Region, Slice};
@@ -31,7 +31,7 @@ impl<T: Pod> Slice<T> {
             let whole = Area::run(0..area.bytes());
             return self.copy_area(queue, area, &spare, whole);
         }
-        let Some(pattern) = self.pattern(&value, &area.span) else {
+        let Some(pattern) = self.pattern(queue, &value, &area.span) else {
             return self.fill_by_doubling(queue, area.span, value);
         };
         let mut command = Command::new(queue, "fill");
@@ -47,7 +47,7 @@ impl<T: Pod> Slice<T> {
     /// Clears memory that has just been allocated: at its first use, if the driver can fill.
     pub(super) fn zero_new(&mut self, queue: &Queue) -> Result<()> {
         let (place, all) = (self.memory().place(), 0..self.memory().bytes().len());
-        match self.pattern(&0u8, &all) {
+        match self.pattern(queue, &0u8, &all) {
             Some(zeros) if !all.is_empty() => {
                 // SAFETY: the memory is new, and keeps its place live for as long as it has the closure.
                 unsafe {
@@ -61,14 +61,15 @@ impl<T: Pod> Slice<T> {
         }
     }
 
-    fn pattern(&self, value: &impl Pod, span: &Range<usize>) -> Option<Pattern> {
+    fn pattern(&self, queue: &Queue, value: &impl Pod, span: &Range<usize>) -> Option<Pattern> {
         let memory = self.memory();
-        let can_fill =
-            memory.context().devices().iter().all(|device| device.version() >= Version::V1_2);
+        if memory.context().devices().iter().any(|device| device.version() < Version::V1_2) {
+            return None;
+        }
         // SVM and USM need the address itself aligned, and their views start anywhere.
         let shift = memory.place().address().map_or(0, |_| memory.bytes().start);
-        Pattern::of(bytemuck::bytes_of(value), &(span.start + shift..span.end + shift))
-            .filter(|_| can_fill)
+        let on_a_cpu = queue.device().kind().contains(DeviceType::CPU);
+        Pattern::of(bytemuck::bytes_of(value), &(span.start + shift..span.end + shift), on_a_cpu)
     }
 
     /// For drivers before OpenCL 1.2, and for elements whose size is no power of two.

@@ -12,7 +12,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ocl_core::{self as cl, ErrorCode, Query, info};
+use ocl_core::{self as cl, Query, info};
 
 pub(crate) use self::callbacks::{Callbacks, catch};
 pub(crate) use self::fence::{End, Fence, insist, no_event};
@@ -24,7 +24,7 @@ use crate::context::Root;
 use crate::error::refuse;
 use crate::lock::Lock;
 use crate::queue::{Epoch, Timeline};
-use crate::{ErrorKind, Queue, Result};
+use crate::{Queue, Result};
 
 /// The end of one command: wait for it, `.await` it, or make other commands wait for it.
 ///
@@ -95,7 +95,7 @@ impl Event {
     /// Like [`wait`](Self::wait), but for at most `limit`.
     ///
     /// # Errors
-    /// [`ErrorKind::Timeout`] if the command is still pending, or the command's failure.
+    /// [`ErrorKind::Timeout`](crate::ErrorKind::Timeout) if the command is still pending, or the command's failure.
     pub fn wait_timeout(&self, limit: Duration) -> Result<()> {
         match self.end_within(limit) {
             Some(end) => end.result(),
@@ -133,17 +133,13 @@ impl Event {
     /// failed.
     #[doc(alias = "clGetEventProfilingInfo")]
     pub fn profile(&self) -> Result<Profile> {
+        if !self.timeline().is_some_and(|timeline| timeline.is_profiled) {
+            refuse!(
+                Unsupported,
+                "only commands of a queue built with `.profiling()` have a profile"
+            );
+        }
         self.wait()?;
-        self.fence_profile().map_err(|error| match error.code() {
-            Some(ErrorCode::PROFILING_INFO_NOT_AVAILABLE) => error.explained(
-                ErrorKind::Unsupported,
-                "only commands of a queue built with `.profiling()` have a profile",
-            ),
-            _ => error,
-        })
-    }
-
-    pub(crate) fn fence_profile(&self) -> Result<Profile> {
         use info::profiling::{END, QUEUED, START, SUBMIT};
         let time = |query| self.info(query).map(Duration::from_nanos);
         let (submit, start) = (time(SUBMIT)?, time(START)?);

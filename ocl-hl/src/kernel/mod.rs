@@ -254,9 +254,10 @@ impl Kernel<Dyn> {
     /// The kernel is of another context.
     ///
     /// # Safety
-    /// `kernel` is live, and its program is as [`Program::retain_raw`] requires.
+    /// `kernel` is live. Its program is as [`Program::retain_raw`] requires, and the caller holds a
+    /// reference to that too.
     pub unsafe fn from_raw(context: &crate::Context, kernel: cl::Kernel) -> Result<Self> {
-        // SAFETY: passed on to the caller, and a kernel keeps its program live.
+        // SAFETY: passed on to the caller.
         unsafe {
             let program =
                 Program::retain_raw(context, cl::get_info(kernel, cl::info::kernel::PROGRAM)?)?;

@@ -173,25 +173,34 @@ unsafe fn enqueue<E: Elements>(
     outcomes.insert(verdict.0.clone());
     let mut command = Command::new(queue, "native kernel");
     command.rests_on(&outcomes);
+    // PoCL 3 crashes on a sub-buffer here, and has no use for one: all its devices share memory.
+    let is_pocl = queue.device().platform().name()? == "Portable Computing Language";
     let (mut objects, mut places) = (Vec::new(), Vec::new());
     for &(memory, access) in uses {
         command.uses(memory, access);
         let len = memory.bytes().len();
-        places.push((objects.len(), len));
-        if len > 0 {
-            objects.push(memory.require_object("a native kernel")?);
+        let mut object = (len > 0).then(|| memory.require_object("a native kernel")).transpose()?;
+        let mut offset = 0;
+        if is_pocl && len > 0 {
+            (object, offset) = (memory.allocation_object(), memory.bytes().start);
         }
+        // PoCL gives a wild address for a buffer that is listed twice.
+        let at = objects.iter().position(|&listed| Some(listed) == object).unwrap_or(objects.len());
+        objects.extend(object.filter(|_| at == objects.len()));
+        places.push((at, offset, len));
     }
     let mut run = Some(move |addresses: &[*mut c_void]| {
         let addresses: Vec<_> =
             addresses.iter().map(|address| address.expose_provenance()).collect();
         let body = move || {
-            let start = |at: usize| {
+            let start = |at: usize| -> *mut u8 {
                 std::ptr::with_exposed_provenance_mut(addresses.get(at).copied().unwrap_or(0))
             };
             let bytes: Vec<_> = places
                 .iter()
-                .map(|&(at, len)| std::ptr::slice_from_raw_parts_mut(start(at), len))
+                .map(|&(at, offset, len)| {
+                    std::ptr::slice_from_raw_parts_mut(start(at).wrapping_add(offset), len)
+                })
                 .collect();
             // SAFETY: the driver lends the buffers until this returns, and nothing else uses what is written.
             let host = unsafe { E::host(&bytes) }?;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use ocl_core::{self as cl, Query, QueueFlags, Version, info};
+use ocl_core::{self as cl, Query, QueueFlags, info};
 
 pub use self::builder::QueueBuilder;
 pub(crate) use self::builder::create_queue;
@@ -256,9 +256,8 @@ impl Queue {
         handle: Owned<cl::Queue>,
         flags: QueueFlags,
     ) -> Self {
-        let in_order = !flags.contains(QueueFlags::OUT_OF_ORDER);
         let shared = Shared {
-            timeline: Timeline::new(handle, in_order, device.version() < Version::V1_2),
+            timeline: Timeline::new(handle, device, flags),
             context: context.clone(),
             device: device.clone(),
             unreported: Lock::default(),

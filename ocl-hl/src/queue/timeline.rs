@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::*};
 
-use ocl_core::{self as cl, Order};
+use ocl_core::{self as cl, Order, QueueFlags, Version};
 
 use crate::context::Root;
 use crate::event::{End, Event, Fence, Origin, Outcomes, insist, no_event};
 use crate::lock::Lock;
-use crate::{Owned, Result};
+use crate::{Device, Owned, Result};
 
 /// A queue's commands fall into numbered epochs. Anything that will prove all earlier commands
 /// complete (a marker, a finish, a blocking read) closes the current epoch before it is enqueued,
@@ -20,6 +20,8 @@ pub(crate) type Epoch = u64;
 pub(crate) struct Timeline {
     handle: Owned<cl::Queue>,
     pub(crate) in_order: bool,
+    /// Whether the user asked for profiles. Some drivers answer without that, with zeros.
+    pub(crate) is_profiled: bool,
     /// Whether the device is older than OpenCL 1.2, whose markers take no wait list.
     legacy: bool,
     epoch: AtomicU64,
@@ -49,11 +51,12 @@ pub(crate) struct Enqueued {
 }
 
 impl Timeline {
-    pub(crate) fn new(handle: Owned<cl::Queue>, in_order: bool, legacy: bool) -> Arc<Self> {
+    pub(crate) fn new(handle: Owned<cl::Queue>, device: &Device, flags: QueueFlags) -> Arc<Self> {
         Arc::new(Self {
             handle,
-            in_order,
-            legacy,
+            in_order: !flags.contains(QueueFlags::OUT_OF_ORDER),
+            is_profiled: flags.contains(QueueFlags::PROFILING),
+            legacy: device.version() < Version::V1_2,
             epoch: AtomicU64::new(1),
             done: AtomicU64::new(0),
             last_without_event: AtomicU64::new(0),

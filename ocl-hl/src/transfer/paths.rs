@@ -86,7 +86,7 @@ impl Paths {
         let cell = &self.services[self.root.index_of(device)?];
         get_or_try_init(cell, || {
             let handle = create_queue(&self.root, device, QueueFlags::empty())?;
-            Ok(Timeline::new(handle, true, device.version() < Version::V1_2))
+            Ok(Timeline::new(handle, device, QueueFlags::empty()))
         })
     }
 

@@ -1,9 +1,10 @@
 //! Crossing to `ocl-core` and back, and drivers that are old or talkative.
 
+use std::ffi::{c_char, c_void};
 use std::sync::Mutex;
 use std::sync::mpsc::{Sender, channel};
 
-use ocl_fault_driver::{Kind, Setup};
+use ocl_fault_driver::{Kind, Reply, Setup};
 use ocl_hl::ocl_core::{self as cl, Blocking, Order};
 use ocl_hl::{
     Buffer, Context, Device, Dyn, ErrorKind, Event, InOut, Kernel, Queue, Svm, SvmKind, UserEvent,
@@ -27,7 +28,8 @@ fn handles_cross_both_ways_with_balanced_references() -> Result<()> {
             queue.finish()?;
             let mut values = Buffer::<u32>::adopt_raw(&context, from_the_pool)?;
 
-            let raw = slow_add(&queue)?.into_raw()?;
+            let original = slow_add(&queue)?;
+            let raw = original.try_clone()?.into_raw()?;
             let add = Kernel::<Dyn>::from_raw(&context, raw)?.typed::<(InOut<u32>, u32)>()?;
             cl::release(raw)?;
             let added = add.try_clone()?.launch_async(&twin, 4, (&mut values, 2))?;
@@ -83,6 +85,14 @@ fn raw_commands_come_after_the_library_s() -> Result<()> {
 #[test]
 fn on_opencl_1_1_fills_markers_and_barriers_fall_back() -> Result<()> {
     ocl_fault_driver::run(Setup { platform_version: Some((1, 1)), ..Setup::default() }, |faults| {
+        // Today's drivers have dropped this call.
+        faults.intercept("clEnqueueWaitForEvents", |call| {
+            let barrier = faults.real().clEnqueueBarrierWithWaitList().unwrap();
+            let (queue, count, events) =
+                (call.get("command_queue"), call.get("num_events"), call.get("event_list"));
+            // SAFETY: the arguments are the caller's.
+            Reply::status(unsafe { barrier(queue, count, events, std::ptr::null_mut()) })
+        });
         let queue = Queue::auto()?;
         let (other, mut values) = (sibling(&queue)?, Buffer::<u32>::zeroed(&queue, 40_000)?);
         values.fill(&queue, 1..39_999, 6)?;
@@ -178,24 +188,22 @@ fn context_notifications_go_to_the_log() -> Result<()> {
     }
     static LOGGER: Forward = Forward(Mutex::new(None));
 
-    ocl_testkit::in_own_process(&[], || {
-        let queue = Queue::auto()?;
-        ocl_testkit::require!(is_oclgrind(&queue)?, "a driver that notifies on demand");
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        type Notify = unsafe extern "system" fn(*const c_char, *const c_void, usize, *mut c_void);
         let (sender, logged) = channel();
         *LOGGER.0.lock().unwrap() = Some(sender);
         log::set_logger(&LOGGER).unwrap();
         log::set_max_level(log::LevelFilter::Warn);
-        // SAFETY: the context is live, and the size is refused.
-        unsafe {
-            cl::create_buffer(
-                queue.context().as_raw(),
-                cl::MemFlags::READ_WRITE,
-                usize::MAX,
-                cl::HostData::NONE,
-            )
-        }
-        .unwrap_err();
-        assert!(logged.recv_timeout(PATIENCE)?.contains("clCreateBuffer"));
+        faults.intercept("clCreateContext", |call| {
+            // SAFETY: this is the parameter's type, and the callback gets a C string and its own data.
+            unsafe {
+                let notify = call.get_as::<Option<Notify>>("pfn_notify").unwrap();
+                notify(c"the fan has stopped".as_ptr(), std::ptr::null(), 0, call.get("user_data"));
+            }
+            call.forward()
+        });
+        Queue::auto()?;
+        assert_eq!(logged.recv_timeout(PATIENCE)?, "the driver says: the fan has stopped");
         Ok(())
     })
 }

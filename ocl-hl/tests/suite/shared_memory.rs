@@ -140,15 +140,20 @@ fn linked_memory_is_reached_and_ordered() -> Result<()> {
     #[repr(C)]
     struct Link {
         to: SvmPtr<u32>,
+        is_set: u64,
     }
     let queue = Queue::auto()?;
     require!(queue.device().supports(Need::Svm), "SVM");
-    let source = "typedef struct { global uint* to; } Link;
-        kernel void follow(global Link* link) { if (link->to) *link->to += 10; }";
+    let source = "typedef struct { global uint* to; ulong is_set; } Link;
+        kernel void follow(global Link* link) { if (link->is_set) *link->to += 10; }";
     let follow = Program::build(queue.context(), source)?.kernel::<(In<Link>,)>("follow")?;
-    let link = |to| Svm::from_slice(&queue, SvmKind::Coarse, &[Link { to }]);
+    let link = |to, is_set| Svm::from_slice(&queue, SvmKind::Coarse, &[Link { to, is_set }]);
+    let (mut own, other) = (link(SvmPtr::NULL, 0)?, sibling(&queue)?);
+    // Rusticl reads through a null pointer even in a branch that is not taken.
+    let to = own.cast::<u32>()?.pointer_to(0)?;
+    own.write(&queue, .., &[Link { to, is_set: 0 }])?;
     for _ in 0..2 {
-        let mut values = Svm::from_slice(&sibling(&queue)?, SvmKind::Coarse, &counting(3))?;
+        let mut values = Svm::from_slice(&other, SvmKind::Coarse, &counting(3))?;
         let pointer = values.pointer_to(2)?;
         assert_eq!(
             (values.index_of(pointer), values.view(..2)?.index_of(pointer)),
@@ -156,11 +161,13 @@ fn linked_memory_is_reached_and_ordered() -> Result<()> {
         );
         assert_refused(values.pointer_to(3), ErrorKind::OutOfRange, &[]);
         // SAFETY: the one pointer leads into `values`.
-        unsafe { follow.launch_task(&queue, (Linked::new(&link(pointer)?).writes(&mut values),)) }?;
-        assert_eq!(values.to_vec(&sibling(&queue)?)?, [1, 2, 13]);
+        unsafe {
+            follow.launch_task(&queue, (Linked::new(&link(pointer, 1)?).writes(&mut values),))
+        }?;
+        assert_eq!(values.to_vec(&other)?, [1, 2, 13]);
         drop(values);
-        // SAFETY: the pointer is null. The kernel must have forgotten the freed memory.
-        unsafe { follow.launch_async(&queue, 1, (&link(SvmPtr::NULL)?,)) }?.wait()?;
+        // SAFETY: it follows no pointer. The kernel must have forgotten the freed memory.
+        unsafe { follow.launch_async(&queue, 1, (&own,)) }?.wait()?;
     }
     Ok(())
 }
