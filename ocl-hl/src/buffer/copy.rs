@@ -69,10 +69,42 @@ impl<T: Pod> Slice<T> {
             let data: Vec<T> = source.route_to(from)?.into_vec(queue)?;
             return self.route_to(to)?.write(queue, &data);
         }
+        if copy.has_gaps() && source.memory().misplaces_rects()? {
+            return self.copy_area(
+                queue,
+                to,
+                &*source.spare_for(queue, &from, true)?,
+                from.alone(),
+            );
+        }
+        if copy.has_gaps() && self.memory().misplaces_rects()? {
+            let mut spare = self.spare_for(queue, &to, to.has_gaps())?;
+            spare.copy_area(queue, to.alone(), source, from)?;
+            return self.copy_area(
+                queue,
+                Area::run(to.span.clone()),
+                &spare,
+                Area::run(to.alone().span),
+            );
+        }
         // SAFETY: the areas lie inside their memory, and the borrow of `self` is mutable.
         unsafe {
             copy.submit(queue, source.memory(), self.memory(), Access::writing(self.is_all(&to)))
         }
+    }
+
+    /// A buffer as long as the span of `area`, with a copy of it if that `is_needed`.
+    fn spare_for(&self, queue: &Queue, area: &Area, is_needed: bool) -> Result<Buffer<T>> {
+        let mut spare = Buffer::zeroed(queue, area.span.len() / size_of::<T>())?;
+        if is_needed {
+            spare.copy_area(
+                queue,
+                Area::run(area.alone().span),
+                self,
+                Area::run(area.span.clone()),
+            )?;
+        }
+        Ok(spare)
     }
 }
 
@@ -106,7 +138,7 @@ impl DeviceCopy {
         })
     }
 
-    fn has_gaps(&self) -> bool {
+    pub(crate) fn has_gaps(&self) -> bool {
         matches!(self, Self::Rect(_))
     }
 

@@ -47,6 +47,12 @@ impl Area {
         self.span.len() != self.bytes()
     }
 
+    /// The same area in an array that holds just its span.
+    pub(super) fn alone(&self) -> Self {
+        let rect = cl::Rect { origin: [0; 3], ..self.rect };
+        Self { span: 0..self.span.len(), rect, ..self.clone() }
+    }
+
     /// Where the byte at `origin`, counted from the area's own start, lies in the array.
     pub(crate) fn offset_of(&self, [byte, row, slice]: [usize; 3]) -> usize {
         self.span.start + byte + row * self.rect.pitch.row + slice * self.rect.pitch.slice

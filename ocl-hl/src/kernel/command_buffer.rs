@@ -180,7 +180,8 @@ impl Recorder {
     /// Records a [`Slice::copy_from`] between two buffers.
     ///
     /// # Errors
-    /// As for `copy_from`, or the memory is SVM or USM.
+    /// As for `copy_from`, or the memory is SVM or USM. On PoCL, a copy with a
+    /// [`Rect`](crate::Rect) cannot involve a view.
     #[doc(alias("clCommandCopyBufferKHR", "clCommandCopyBufferRectKHR"))]
     pub fn copy<T: Pod>(
         &mut self,
@@ -192,6 +193,15 @@ impl Recorder {
         let copy = DeviceCopy::new::<T>(&source.locate(from)?, &target.locate(to)?)?;
         if copy.bytes() == 0 {
             return Ok(());
+        }
+        if copy.has_gaps()
+            && (source.memory().misplaces_rects()? || target.memory().misplaces_rects()?)
+        {
+            let device = self.queue.device();
+            refuse!(
+                Unsupported,
+                "{device} cannot record a copy of a view's Rect; use the buffer's"
+            );
         }
         let (from, to) = (self.object(source, Access::Read)?, self.object(target, Access::Write)?);
         // SAFETY: the buffers are kept, and the areas lie inside them.

@@ -271,6 +271,14 @@ impl Memory {
         !matches!(self.allocation.storage, Storage::Object { capacity, .. } if capacity > self.allocation.size)
     }
 
+    /// Whether this is a sub-buffer on a driver that cannot copy rectangles of one. PoCL 3 crashes,
+    /// and Rusticl ignores where the sub-buffer starts.
+    pub(crate) fn misplaces_rects(&self) -> Result<bool> {
+        let platform = self.context().devices()[0].platform();
+        Ok(self.view.is_some()
+            && matches!(&*platform.name()?, "Portable Computing Language" | "rusticl"))
+    }
+
     pub(crate) fn require_object(&self, what: &str) -> Result<cl::Mem> {
         match self.object() {
             Some(object) => Ok(object),
