@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr::NonNull;
+use std::sync::Arc;
 use std::thread;
 
 use bytemuck::Pod;
@@ -11,7 +12,8 @@ use self::private::{Element, Elements, Sealed};
 use super::{In, InOut};
 use crate::buffer::aligned;
 use crate::event::{Outcome, Outcomes, catch};
-use crate::memory::{Access, Command, Memory};
+use crate::lock::Lock;
+use crate::memory::{Access, Command, Mapping, Memory};
 use crate::{Buffer, Error, ErrorKind, Event, Queue, Result, Slice, View, ViewMut};
 
 /// The buffers of a [native kernel](Queue::native): a tuple of up to 8. The closure gets `&[T]` for
@@ -138,7 +140,7 @@ impl Queue {
     /// ```
     ///
     /// # Errors
-    /// The device has no native kernels, or an argument is SVM, USM, or as a launch would refuse.
+    /// The device has no native kernels, or an argument is SVM, USM, or as a map would refuse.
     #[doc(alias = "clEnqueueNativeKernel")]
     pub fn native<A: NativeArgs>(
         &self,
@@ -171,38 +173,40 @@ unsafe fn enqueue<E: Elements>(
     queue.device().require(Need::NativeKernels, "Queue::native")?;
     let (verdict, mut outcomes) = (Verdict(Outcome::undecided()), Outcomes::default());
     outcomes.insert(verdict.0.clone());
-    let mut command = Command::new(queue, "native kernel");
-    command.rests_on(&outcomes);
-    // PoCL 3 crashes on a sub-buffer here, and has no use for one: all its devices share memory.
-    let is_pocl = queue.device().platform().name()? == "Portable Computing Language";
-    let (mut objects, mut places) = (Vec::new(), Vec::new());
+    // One argument must not be mapped for writing, and so count as written, if another is refused.
+    let mut checks = Command::new(queue, "native kernel");
     for &(memory, access) in uses {
-        command.uses(memory, access);
-        let len = memory.bytes().len();
-        let mut object = (len > 0).then(|| memory.require_object("a native kernel")).transpose()?;
-        let mut offset = 0;
-        if is_pocl && len > 0 {
-            (object, offset) = (memory.allocation_object(), memory.bytes().start);
+        if !memory.bytes().is_empty() {
+            memory.require_object("a native kernel")?;
         }
-        // PoCL gives a wild address for a buffer that is listed twice.
-        let at = objects.iter().position(|&listed| Some(listed) == object).unwrap_or(objects.len());
-        objects.extend(object.filter(|_| at == objects.len()));
-        places.push((at, offset, len));
+        memory.check_host_access(Access::Read).and(memory.check_host_access(access))?;
+        checks.uses(memory, access);
     }
-    let mut run = Some(move |addresses: &[*mut c_void]| {
-        let addresses: Vec<_> =
-            addresses.iter().map(|address| address.expose_provenance()).collect();
+    // SAFETY: the command keeps its wait list live, and a marker touches no memory.
+    unsafe { checks.submit(|_, order| queue.timeline().enqueue_turn(order)) }?;
+    // The closure is given maps. PoCL's own addresses are wrong once a buffer has a view.
+    let (mut mappings, mut mapped, mut places) = (Vec::new(), Vec::new(), Vec::new());
+    for &(memory, access) in uses {
+        let len = memory.bytes().len();
+        let mut start = 0;
+        if len > 0 {
+            // SAFETY: these are all of its bytes, and the caller holds the borrow.
+            let (mapping, event) = unsafe { Mapping::of_bytes(queue, memory, 0..len, access) }?;
+            start = mapping.address().as_ptr().expose_provenance();
+            mappings.push(mapping);
+            mapped.push(event);
+        }
+        places.push((start, len));
+    }
+    // Shared, since a driver that is out of memory drops its closure and is then asked again.
+    let job = Arc::new(Lock::new(Some(move || {
         let body = move || {
-            let start = |at: usize| -> *mut u8 {
-                std::ptr::with_exposed_provenance_mut(addresses.get(at).copied().unwrap_or(0))
-            };
+            let start = std::ptr::with_exposed_provenance_mut;
             let bytes: Vec<_> = places
                 .iter()
-                .map(|&(at, offset, len)| {
-                    std::ptr::slice_from_raw_parts_mut(start(at).wrapping_add(offset), len)
-                })
+                .map(|&(at, len)| std::ptr::slice_from_raw_parts_mut(start(at), len))
                 .collect();
-            // SAFETY: the driver lends the buffers until this returns, and nothing else uses what is written.
+            // SAFETY: the buffers are mapped until this returns, and nothing else uses what is written.
             let host = unsafe { E::host(&bytes) }?;
             catch(|| work(host)).map_err(|error| error.during("a native kernel"))
         };
@@ -214,16 +218,18 @@ unsafe fn enqueue<E: Elements>(
             verdict.0.decide(result);
         }
         drop(verdict);
-    });
-    // SAFETY: it is one command, whose closure sees only the declared memory.
-    unsafe {
-        command.submit_with_event(|raw, order| match run.take() {
-            Some(run) => cl::enqueue_native_kernel(raw, &objects, run, order),
-            // The first try ran out of memory, and took the closure with it.
-            None => Err(cl::Error::Driver {
-                function: "clEnqueueNativeKernel",
-                code: cl::ErrorCode::OUT_OF_RESOURCES,
-            }),
+    })));
+    let queue = queue.after(&mapped);
+    let mut command = Command::new(&queue, "native kernel");
+    command.rests_on(&outcomes);
+    // SAFETY: it is one command, whose closure sees only the maps that it waits for.
+    let event = unsafe {
+        command.submit_with_event(|raw, order| {
+            let job = job.clone();
+            let run = move |_: &[*mut c_void]| job.lock().take().map_or((), |run| run());
+            cl::enqueue_native_kernel(raw, &[], run, order)
         })
-    }
+    }?;
+    let unmapped = mappings.into_iter().map(|mapping| mapping.unmap_after(&event));
+    unmapped.fold(Ok(()), Result::and).map(|()| event)
 }

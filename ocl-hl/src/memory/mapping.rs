@@ -11,7 +11,7 @@ use ocl_core::{self as cl, MapFlags, Order, Version};
 
 use super::tracker::{Dependencies, Tracker};
 use super::{Access, Address, Command, Memory, Place, new_id};
-use crate::event::{End, Outcome, insist};
+use crate::event::{End, Outcome, drop_after, insist};
 use crate::owned::log_failure;
 use crate::queue::{Enqueued, Signal, Timeline};
 use crate::{Error, ErrorKind, Event, Owned, Queue, Result};
@@ -154,6 +154,19 @@ impl<'a> Mapping<'a> {
     /// The driver refuses. What was written is then lost, and reading it is an error.
     pub fn unmap(self) -> Result<()> {
         self.end()
+    }
+
+    /// Unmaps behind `user`, a command of the map's queue that waits for the map and uses it.
+    pub(crate) fn unmap_after(self, user: &Event) -> Result<()> {
+        let mut tracker = self.memory.tracker();
+        tracker
+            .maps
+            .iter_mut()
+            .filter(|map| map.id == self.id)
+            .for_each(|map| map.mapped = user.clone());
+        drop(tracker);
+        // With no unmap behind it, nothing else keeps the memory for that command.
+        self.end().inspect_err(|_| drop_after(Ok(vec![user.clone()]), self.memory.clone()))
     }
 
     fn end(&self) -> Result<()> {

@@ -258,14 +258,6 @@ impl Memory {
         Ok(part)
     }
 
-    /// The object of the whole allocation, of which this may be a view.
-    pub(crate) fn allocation_object(&self) -> Option<cl::Mem> {
-        match &self.allocation.storage {
-            Storage::Object { handle, .. } => Some(handle.get()),
-            _ => None,
-        }
-    }
-
     /// Whether the driver's object ends where this memory does. One from the pool may be longer.
     pub(crate) fn is_exact(&self) -> bool {
         !matches!(self.allocation.storage, Storage::Object { capacity, .. } if capacity > self.allocation.size)
