@@ -2,7 +2,7 @@
 
 use std::ptr::{self, NonNull};
 
-use crate::gate::needs;
+use crate::gate::{needs, platform_name};
 use crate::property::property_list;
 use crate::*;
 
@@ -197,6 +197,34 @@ impl RectCopy {
         };
         Ok([end(self.from, lens[0])?, end(self.to, lens[1])?])
     }
+
+    /// Has `enqueue` make the command. Rusticl overlooks the gaps in a box that has as many rows as
+    /// both pitches have bytes, so there its first row gets a command of its own.
+    unsafe fn submit(
+        self,
+        queue: Queue,
+        pitches: [Pitch; 2],
+        order: Order<'_>,
+        mut enqueue: impl FnMut(Self, Order<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let [bytes, rows, slices] = self.size;
+        let is_mistaken = pitches.iter().all(|pitch| pitch.row == rows) && bytes != rows;
+        // SAFETY: the caller keeps the queue live, and the first command's event is ours.
+        unsafe {
+            if !is_mistaken || platform_name(queue)? != "rusticl" {
+                return enqueue(self, order);
+            }
+            let (mut first, mut rest) = (None, Self { size: [bytes, rows - 1, slices], ..self });
+            rest.from.origin[1] += 1;
+            rest.to.origin[1] += 1;
+            let row = Self { size: [bytes, 1, slices], ..self };
+            enqueue(row, Order::after(order.wait).signal(&mut first))?;
+            let result = enqueue(rest, Order { wait: first.as_slice(), ..order });
+            // After an error, the caller is free to reuse its host memory.
+            let ended = if result.is_err() { wait_for_events(first.as_slice()) } else { Ok(()) };
+            result.and(ended).and(first.map_or(Ok(()), |event| release(event)))
+        }
+    }
 }
 
 /// Stands for a buffer's length in [`RectCopy::check`]: the driver checks that end.
@@ -216,11 +244,13 @@ pub unsafe fn enqueue_read_buffer_rect<T: Copy>(
     let [from, to] = copy.check("clEnqueueReadBufferRect", [ON_DEVICE, size_of_val(into)])?;
     // SAFETY: the handles are live, and the rectangle lies inside `into`.
     unsafe {
-        enqueue!(order, clEnqueueReadBufferRect(
+        copy.submit(queue, [from, to], order, |copy, order| {
+            enqueue!(order, clEnqueueReadBufferRect(
             queue.as_raw(), buffer.as_raw(), blocking as _,
             copy.from.origin.as_ptr(), copy.to.origin.as_ptr(), copy.size.as_ptr(),
             from.row, from.slice, to.row, to.slice, into.as_mut_ptr().cast(),
         ) if needs(queue, Need::V1_1))
+        })
     }
 }
 
@@ -238,11 +268,13 @@ pub unsafe fn enqueue_write_buffer_rect<T: Copy>(
     let [from, to] = copy.check("clEnqueueWriteBufferRect", [size_of_val(data), ON_DEVICE])?;
     // SAFETY: the handles are live, and the rectangle lies inside `data`.
     unsafe {
-        enqueue!(order, clEnqueueWriteBufferRect(
+        copy.submit(queue, [from, to], order, |copy, order| {
+            enqueue!(order, clEnqueueWriteBufferRect(
             queue.as_raw(), buffer.as_raw(), blocking as _,
             copy.to.origin.as_ptr(), copy.from.origin.as_ptr(), copy.size.as_ptr(),
             to.row, to.slice, from.row, from.slice, data.as_ptr().cast(),
         ) if needs(queue, Need::V1_1))
+        })
     }
 }
 
@@ -259,11 +291,13 @@ pub unsafe fn enqueue_copy_buffer_rect(
     let [read, written] = copy.check("clEnqueueCopyBufferRect", [ON_DEVICE; 2])?;
     // SAFETY: the handles are live.
     unsafe {
-        enqueue!(order, clEnqueueCopyBufferRect(
+        copy.submit(queue, [read, written], order, |copy, order| {
+            enqueue!(order, clEnqueueCopyBufferRect(
             queue.as_raw(), from.as_raw(), to.as_raw(),
             copy.from.origin.as_ptr(), copy.to.origin.as_ptr(), copy.size.as_ptr(),
             read.row, read.slice, written.row, written.slice,
         ) if needs(queue, Need::V1_1))
+        })
     }
 }
 
