@@ -16,6 +16,8 @@ use crate::owned::Reference;
 use crate::transfer::Paths;
 use crate::{Device, Error, ErrorKind, Result};
 
+pub(crate) const POCL: &str = "Portable Computing Language";
+
 /// Devices of one platform that share memory, programs and events. Clones are the same context.
 ///
 /// Everything made in a context keeps it alive. The driver's notifications go to the `log` crate.
@@ -190,6 +192,11 @@ impl Context {
     #[inline]
     pub(crate) fn root(&self) -> &Arc<Root> {
         &self.0.root
+    }
+
+    /// For getting round one driver's bug.
+    pub(crate) fn is_of(&self, platform: &str) -> Result<bool> {
+        Ok(self.devices()[0].platform().name()? == platform)
     }
 
     pub(crate) fn pool(&self) -> &Pool {

@@ -1,6 +1,7 @@
 //! Allocations, and the ordering that every kind of device memory shares.
 
 mod command;
+mod kept_views;
 mod mapping;
 mod pattern;
 mod place;
@@ -15,12 +16,14 @@ use std::sync::{Arc, MutexGuard};
 use ocl_core::{self as cl, MemFlags, Order, info};
 
 pub use self::command::Command;
+use self::kept_views::KeptViews;
 pub use self::mapping::{Mapping, PendingMap};
 pub(crate) use self::pattern::Pattern;
 pub(crate) use self::place::{Address, Place, SharedBlock};
 pub(crate) use self::pool::Pool;
 use self::pool::Spare;
 use self::tracker::{Dependencies, Tracker};
+use crate::context::POCL;
 use crate::error::refuse;
 use crate::event::{Callbacks, drop_after};
 use crate::lock::Lock;
@@ -70,6 +73,7 @@ struct Allocation {
     flags: MemFlags,
     tracker: Lock<Tracker>,
     storage: Storage,
+    views: Lock<KeptViews>,
     /// Whether the pool may have it: nobody else knows its handle, or waits for its end.
     reusable: AtomicBool,
     context: Context,
@@ -198,7 +202,9 @@ impl Memory {
     ) -> Self {
         let (tracker, reusable, context) =
             (Lock::default(), AtomicBool::new(false), context.clone());
-        let allocation = Arc::new(Allocation { size, flags, tracker, storage, reusable, context });
+        let views = Lock::default();
+        let allocation =
+            Arc::new(Allocation { size, flags, tracker, storage, views, reusable, context });
         Self { place, id: new_id(), bytes: 0..size, view: None, allocation }
     }
 
@@ -250,8 +256,15 @@ impl Memory {
         part.place = match &self.allocation.storage {
             _ if inside.is_empty() => Place::Nowhere,
             Storage::Object { handle, .. } => {
-                let view = place::sub_buffer(self.context(), handle, inside)?;
-                Place::Object(part.view.insert(Arc::new(view)).get())
+                let create =
+                    || place::sub_buffer(self.context(), handle, inside.clone()).map(Arc::new);
+                let view = if self.context().is_of(POCL)? {
+                    self.allocation.reusable.store(false, Relaxed);
+                    self.allocation.views.lock().get_or_create(&inside, create)
+                } else {
+                    create()
+                };
+                Place::Object(part.view.insert(view?).get())
             }
             _ => self.place.advanced(bytes.start),
         };
@@ -266,9 +279,8 @@ impl Memory {
     /// Whether this is a sub-buffer on a driver that cannot copy rectangles of one. PoCL 3 crashes,
     /// and Rusticl ignores where the sub-buffer starts.
     pub(crate) fn misplaces_rects(&self) -> Result<bool> {
-        let platform = self.context().devices()[0].platform();
         Ok(self.view.is_some()
-            && matches!(&*platform.name()?, "Portable Computing Language" | "rusticl"))
+            && (self.context().is_of(POCL)? || self.context().is_of("rusticl")?))
     }
 
     pub(crate) fn require_object(&self, what: &str) -> Result<cl::Mem> {
