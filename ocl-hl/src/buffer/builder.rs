@@ -153,6 +153,7 @@ impl<'a, T: Pod> BufferBuilder<'a, T> {
             _ if self.may_be_pooled && data.is_none() && flags == MemFlags::READ_WRITE => {
                 Memory::pooled(self.queue, size, create)?
             }
+            _ if data.is_some() => Memory::of_host_data(context, create()?, size, flags)?,
             _ => Memory::of_object(context, create()?, size, flags),
         }))
     }

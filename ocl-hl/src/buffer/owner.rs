@@ -95,7 +95,7 @@ impl<T: Pod> Buffer<T> {
             cl::set_mem_object_destructor_callback(handle.get(), move || drop(kept))?;
             handle
         };
-        Ok(Self::of(Memory::of_object(context, handle, size, flags)))
+        Memory::of_host_data(context, handle, size, flags).map(Self::of)
     }
 
     /// The same buffer with elements of another type.

@@ -224,6 +224,26 @@ impl Memory {
         Self::new(context, place, size, flags, Storage::Object { handle, capacity: size })
     }
 
+    /// Like [`of_object`](Self::of_object), for an object that was made from host data.
+    pub(crate) fn of_host_data(
+        context: &Context,
+        handle: Owned<cl::Mem>,
+        size: usize,
+        flags: MemFlags,
+    ) -> Result<Self> {
+        let memory = Self::of_object(context, handle, size, flags);
+        // PoCL 3 frees an event twice if two threads read such data before it is on the device.
+        // The slot for zeroing runs one command ahead of all others.
+        if context.is_of(POCL)? && context.devices()[0].version() >= cl::Version::V1_2 {
+            let (place, to_device) = (memory.place, cl::MigrationFlags::empty());
+            // SAFETY: the memory keeps its place live for as long as it has the closure.
+            memory.tracker().zero = Some(Box::new(move |queue, order| unsafe {
+                place.enqueue_migrate(queue, size, to_device, order)
+            }));
+        }
+        Ok(memory)
+    }
+
     pub(crate) fn of_shared(context: &Context, block: SharedBlock, size: usize) -> Self {
         Self::new(context, block.place(), size, MemFlags::READ_WRITE, Storage::Shared(block))
     }
