@@ -9,16 +9,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use ocl_core::{self as cl, Query, QueueFlags, info};
+use ocl_core::{self as cl, DeviceType, Query, QueueFlags, info};
 
 pub use self::builder::QueueBuilder;
 pub(crate) use self::builder::create_queue;
 pub use self::on_device::DeviceQueue;
 pub(crate) use self::timeline::{Enqueued, Epoch, Signal, Stamp, Timeline};
 use crate::error::refuse;
-use crate::event::Outcomes;
+use crate::event::{Outcomes, drop_after};
 use crate::lock::Lock;
 use crate::memory::Command;
+use crate::owned::log_failure;
 use crate::{Context, Device, Event, Owned, Result};
 
 /// Where commands for one device go. Clones are the same queue.
@@ -178,10 +179,7 @@ impl Queue {
     /// [`ErrorKind::Timeout`](crate::ErrorKind::Timeout) if commands are still pending, or as for
     /// `finish`.
     pub fn finish_timeout(&self, limit: Duration) -> Result<()> {
-        let timeline = self.timeline();
-        let now =
-            Stamp { timeline: timeline.clone(), epoch: timeline.close_epoch() + 1, fence: None };
-        now.event()?.map_or(Ok(()), |event| event.wait_timeout(limit))?;
+        self.timeline().now().event()?.map_or(Ok(()), |event| event.wait_timeout(limit))?;
         self.report()
     }
 
@@ -345,8 +343,14 @@ impl Queue {
 impl Drop for Shared {
     // Memory may keep the driver's queue alive for long, so its release cannot be the flush.
     fn drop(&mut self) {
-        if !self.timeline.seems_idle() {
-            crate::owned::log_failure(self.timeline.flush());
+        if self.timeline.seems_idle() {
+            return;
+        }
+        log_failure(self.timeline.flush());
+        // The event keeps the queue. Intel's runtime hangs if a command outlives the last reference
+        // to an out-of-order one, and an exit has to find the work that the host's threads still do.
+        if self.device.kind().contains(DeviceType::CPU) {
+            drop_after(Stamp::events([&self.timeline.now()]), ());
         }
     }
 }

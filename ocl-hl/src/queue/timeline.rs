@@ -233,6 +233,11 @@ impl Timeline {
         Ok(Some(checkpoints[first].clone()))
     }
 
+    /// The place behind every command so far.
+    pub(crate) fn now(self: &Arc<Self>) -> Stamp {
+        Stamp { timeline: self.clone(), epoch: self.close_epoch() + 1, fence: None }
+    }
+
     /// Blocks until every earlier command has ended.
     pub(crate) fn finish(&self) -> Result<()> {
         let busy = !self.seems_idle();
