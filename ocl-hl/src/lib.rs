@@ -11,6 +11,7 @@ mod context;
 mod device;
 mod error;
 mod event;
+mod exit;
 mod host;
 mod kernel;
 mod lock;

@@ -224,6 +224,11 @@ impl Device {
         Ok(Self(Arc::new(description)))
     }
 
+    /// Whether it is the host's processor. A simulator claims to be that and every other kind too.
+    pub(crate) fn is_cpu(&self) -> bool {
+        self.kind() - DeviceType::DEFAULT == DeviceType::CPU
+    }
+
     #[inline]
     pub(crate) fn limits(&self) -> &Limits {
         &self.0.limits

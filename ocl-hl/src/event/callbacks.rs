@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Sender, channel};
 use std::thread;
 
+use crate::exit::Busy;
 use crate::lock::Lock;
 use crate::{Error, ErrorKind, Result};
 
@@ -22,7 +23,12 @@ impl Callbacks {
             return Ok(Self(sender.clone()));
         }
         let (sender, receiver) = channel::<Callback>();
-        spawn("ocl-callbacks", move || receiver.into_iter().for_each(run_caught))?;
+        let run = |callback| {
+            // None starts during an exit. One that has started is not waited for: it may block.
+            drop(Busy::start());
+            run_caught(callback);
+        };
+        spawn("ocl-callbacks", move || receiver.into_iter().for_each(run))?;
         Ok(Self(slot.insert(sender).clone()))
     }
 

@@ -9,6 +9,7 @@ use ocl_core::{self as cl, ExecutionStatus};
 use super::callbacks::{run_caught, spawn};
 use super::{End, Event, pace};
 use crate::Result;
+use crate::exit::Busy;
 use crate::lock::Lock;
 
 /// Someone who waits for an event. Neither method may block.
@@ -94,6 +95,7 @@ fn wake() {
 fn run() {
     let (mut watches, mut pending) = (Vec::<Watch>::new(), Vec::new());
     loop {
+        let busy = Busy::start();
         watches.append(&mut INBOX.lock());
         for watch in watches.drain(..) {
             if watch.watcher.has_given_up() {
@@ -104,6 +106,7 @@ fn run() {
                 None => pending.push(watch),
             }
         }
+        drop(busy);
         std::mem::swap(&mut watches, &mut pending);
         match watches.iter().map(Watch::nap).min() {
             None => thread::park(),

@@ -1,7 +1,7 @@
 //! Setting the arguments and enqueuing, as one step.
 
 use std::ffi::c_void;
-use std::sync::{Arc, MutexGuard};
+use std::sync::{Arc, MutexGuard, Once};
 
 use ocl_core::{self as cl, ErrorCode, ExecInfo};
 
@@ -33,6 +33,8 @@ pub(super) struct State {
 impl Launcher {
     pub(super) fn new(program: &Program, name: &str) -> Result<Self> {
         let (handle, signature) = program.create_kernel(name)?;
+        static FIRST_KERNEL: Once = Once::new();
+        crate::exit::come_first(&FIRST_KERNEL);
         let non_uniform = program.allows_non_uniform_groups();
         // SAFETY: `handle` keeps the kernel live.
         let allowance = |device| unsafe { Allowance::of(handle.get(), device, non_uniform) };

@@ -5,11 +5,11 @@ mod on_device;
 mod timeline;
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
-use ocl_core::{self as cl, DeviceType, Query, QueueFlags, info};
+use ocl_core::{self as cl, Query, QueueFlags, info};
 
 pub use self::builder::QueueBuilder;
 pub(crate) use self::builder::create_queue;
@@ -20,7 +20,7 @@ use crate::event::{Outcomes, drop_after};
 use crate::lock::Lock;
 use crate::memory::Command;
 use crate::owned::log_failure;
-use crate::{Context, Device, Event, Owned, Result};
+use crate::{Context, Device, Event, Owned, Result, exit};
 
 /// Where commands for one device go. Clones are the same queue.
 ///
@@ -254,8 +254,14 @@ impl Queue {
         handle: Owned<cl::Queue>,
         flags: QueueFlags,
     ) -> Self {
+        static FIRST_QUEUE: Once = Once::new();
+        exit::come_first(&FIRST_QUEUE);
+        let timeline = Timeline::new(handle, device, flags);
+        if device.is_cpu() {
+            exit::wait_for(&timeline);
+        }
         let shared = Shared {
-            timeline: Timeline::new(handle, device, flags),
+            timeline,
             context: context.clone(),
             device: device.clone(),
             unreported: Lock::default(),
@@ -349,7 +355,7 @@ impl Drop for Shared {
         log_failure(self.timeline.flush());
         // The event keeps the queue. Intel's runtime hangs if a command outlives the last reference
         // to an out-of-order one, and an exit has to find the work that the host's threads still do.
-        if self.device.kind().contains(DeviceType::CPU) {
+        if self.device.is_cpu() {
             drop_after(Stamp::events([&self.timeline.now()]), ());
         }
     }

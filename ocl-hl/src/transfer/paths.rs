@@ -30,12 +30,11 @@ pub enum TransferPath {
 
 impl TransferPath {
     fn of(device: &Device) -> Self {
-        let kind = device.kind() - DeviceType::DEFAULT;
         if device.version() < Version::V1_1 {
             Self::Plain
-        } else if kind == DeviceType::CPU {
+        } else if device.is_cpu() {
             Self::Mapped
-        } else if kind.contains(DeviceType::CPU) || device.shares_host_memory() {
+        } else if device.kind().contains(DeviceType::CPU) || device.shares_host_memory() {
             Self::Plain
         } else {
             Self::Staged

@@ -15,6 +15,7 @@ use super::slots::Slot;
 use super::workers;
 use crate::error::refuse;
 use crate::event::{End, Outcomes, Reactor};
+use crate::exit::Busy;
 use crate::memory::{Access, Command, Mapping, Memory};
 use crate::owned::log_failure;
 use crate::{Error, ErrorKind, Queue, Result, UserEvent};
@@ -364,7 +365,14 @@ impl<'a, E: Endpoint> Route<'a, E> {
             log_failure(moved.end(result));
         };
         if let (Some(turn), Some(pool)) = (turn, workers::pool()) {
-            reactor.watch(turn, move |end| pool.spawn(move || job(end)));
+            reactor.watch(turn, move |end| {
+                // Counted from here: a worker that stopped at a job's start could be amid another's.
+                let busy = Busy::join();
+                pool.spawn(move || {
+                    job(end);
+                    drop(busy);
+                });
+            });
         }
         Ok(Pending { event, holder })
     }

@@ -1,0 +1,93 @@
+//! Ending the process while work is pending.
+//!
+//! `exit` destroys a driver's globals while other threads still run. A driver for the host's own
+//! processor crashes if its threads are at work then, and any driver may if this library's are.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Once, OnceLock, Weak};
+use std::time::{Duration, Instant};
+use std::{process, thread};
+
+use crate::event::poll_for;
+use crate::lock::Lock;
+use crate::queue::Timeline;
+
+/// The longest that pending work holds up an exit.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// The same while a user event is unset, which the work may be waiting for.
+const PATIENCE_WITH_GATES: Duration = Duration::from_secs(2);
+
+static QUEUES: Lock<Vec<Weak<Timeline>>> = Lock::new(Vec::new());
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
+static BUSY_THREADS: AtomicUsize = AtomicUsize::new(0);
+/// A forked child has the handler, but none of the threads.
+static PROCESS: OnceLock<u32> = OnceLock::new();
+
+/// Has an exit wait before it runs any handler that exists by now. Drivers load their parts late,
+/// so each stage of a program calls this, with a `once` of its own.
+pub(crate) fn come_first(once: &Once) {
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+    }
+    // Windows stops the other threads first.
+    if cfg!(unix) {
+        PROCESS.get_or_init(process::id);
+        once.call_once(|| _ = atexit(wind_down));
+    }
+}
+
+/// Has an exit wait for the commands of `timeline`.
+pub(crate) fn wait_for(timeline: &Arc<Timeline>) {
+    let mut queues = QUEUES.lock();
+    if queues.len() == queues.capacity() {
+        queues.retain(|queue| queue.strong_count() > 0);
+    }
+    queues.push(Arc::downgrade(timeline));
+}
+
+/// A thread of this library holds this while it uses a driver.
+pub(crate) struct Busy(());
+
+impl Busy {
+    /// For work that a busy thread hands on.
+    pub(crate) fn join() -> Self {
+        BUSY_THREADS.fetch_add(1, SeqCst);
+        Self(())
+    }
+
+    /// Never returns once the process is exiting.
+    pub(crate) fn start() -> Self {
+        let busy = Self::join();
+        if !IS_EXITING.load(SeqCst) {
+            return busy;
+        }
+        drop(busy);
+        loop {
+            thread::park();
+        }
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        BUSY_THREADS.fetch_sub(1, SeqCst);
+    }
+}
+
+extern "C" fn wind_down() {
+    if IS_EXITING.load(SeqCst) || PROCESS.get() != Some(&process::id()) {
+        return;
+    }
+    let start = Instant::now();
+    let queues: Vec<_> = QUEUES.lock().iter().filter_map(Weak::upgrade).collect();
+    for timeline in queues.iter().filter(|timeline| !timeline.seems_idle()) {
+        let Ok(Some(end)) = timeline.now().event() else { continue };
+        let is_stuck = || timeline.root().has_gates() && start.elapsed() > PATIENCE_WITH_GATES;
+        if end.flush().is_ok() {
+            let left = PATIENCE.saturating_sub(start.elapsed());
+            poll_for(left, || (end.poll_end().is_some() || is_stuck()).then_some(()));
+        }
+    }
+    IS_EXITING.store(true, SeqCst);
+    poll_for(PATIENCE, || (BUSY_THREADS.load(SeqCst) == 0).then_some(()));
+}
