@@ -13,7 +13,7 @@ mod skip;
 pub use driver::{Driver, TWO_DEVICES};
 pub use fastrand::Rng;
 pub use outcome::Outcome;
-pub use own_process::{LEAKS_ON_PURPOSE, in_own_process, own_process_output};
+pub use own_process::{LEAKS_ON_PURPOSE, in_own_process, own_process_output, this_test};
 pub use program::{KERNEL_LOGS, check_kernels, example, installed, output_of, this_program};
 pub use seeded::{seeded, stress};
 pub use skip::{Cause, Extent, Skip, exclude_driver_bug, exclude_unsupported};

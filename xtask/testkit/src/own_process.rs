@@ -1,6 +1,6 @@
 use std::cell::Cell;
 use std::env;
-use std::process::{self, Output};
+use std::process::{self, Command, Output};
 
 use crate::program::{output_of, text, this_program};
 use crate::{Outcome, Skip};
@@ -32,6 +32,8 @@ pub fn in_own_process<R: Outcome>(variables: &[(&str, &str)], body: impl FnOnce(
             "the test's own process did not finish ({status}):\n{text}"
         );
         text.lines().filter_map(Skip::parse).for_each(|skip| skip.print());
+        // The harness shows this on request.
+        print!("{}", String::from_utf8_lossy(&output.stdout).replace(FINISHED, ""));
     }
     R::passed()
 }
@@ -47,6 +49,13 @@ pub fn own_process_output<R: Outcome>(
 ) -> Output {
     run(variables, || body().assert_passed())
         .expect("no other child can follow `own_process_output`: give each its own test")
+}
+
+/// A command that runs the running test alone. The test tells by a variable that it is the child.
+pub fn this_test() -> Command {
+    let mut command = this_program();
+    command.args([&crate::test_name(), "--exact", "--nocapture", "--quiet"]);
+    command
 }
 
 /// Returns `None` in a child that was started for a later call.
@@ -65,8 +74,7 @@ fn run(variables: &[(&str, &str)], body: impl FnOnce()) -> Option<Output> {
     }
     let scratch = tempfile::tempdir().expect("no temporary folder");
     Some(output_of(
-        this_program()
-            .args([&crate::test_name(), "--exact", "--nocapture", "--quiet"])
+        this_test()
             .env(CALL, call.to_string())
             .env(if cfg!(windows) { "TMP" } else { "TMPDIR" }, scratch.path())
             .envs(variables.iter().copied()),
