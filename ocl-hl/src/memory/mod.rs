@@ -177,6 +177,31 @@ impl Memory {
         Ok(object)
     }
 
+    /// Ends the maps whose guards were forgotten, as dropping the allocation would.
+    ///
+    /// # Errors
+    /// The driver refuses. What was written is then lost, and reading it is an error.
+    ///
+    /// # Safety
+    /// Every borrow through which the allocation was mapped has ended.
+    pub unsafe fn unmap_forgotten(&self) -> Result<()> {
+        self.tracker().unmap_all().inspect_err(|_| self.allocation.reusable.store(false, Relaxed))
+    }
+
+    /// Blocks until every command so far that uses the allocation has ended, on whatever queue.
+    ///
+    /// # Errors
+    /// One of them failed, or the contents rest on something that did.
+    pub fn wait(&self) -> Result<()> {
+        let (stamps, outcomes) = self.tracker().outstanding();
+        let end = |stamp: &Stamp| match stamp.timeline.is_done(stamp.epoch) {
+            true => Ok(()),
+            false => stamp.event()?.map_or(Ok(()), |event| event.wait()),
+        };
+        stamps.iter().map(end).fold(Ok(()), Result::and)?;
+        outcomes.check()
+    }
+
     /// Calls `callback` on a thread of this library when the driver has destroyed the allocation.
     ///
     /// # Errors
@@ -385,10 +410,7 @@ impl Memory {
 impl Drop for Allocation {
     fn drop(&mut self) {
         let tracker = self.tracker.get_mut();
-        while let Some(forgotten) = tracker.maps.pop() {
-            *self.reusable.get_mut() &=
-                crate::owned::log_failure(forgotten.unmap(tracker)).is_some();
-        }
+        *self.reusable.get_mut() &= crate::owned::log_failure(tracker.unmap_all()).is_some();
         let uses = tracker.take_uses();
         match std::mem::replace(&mut self.storage, Storage::Nothing) {
             Storage::Object { handle, capacity } if *self.reusable.get_mut() => {

@@ -92,6 +92,19 @@ impl Tracker {
         std::mem::take(&mut self.uses)
     }
 
+    /// The commands that may still be using the memory, and what its contents rest on.
+    pub(super) fn outstanding(&self) -> (Vec<Stamp>, Outcomes) {
+        let mut outcomes = Outcomes::default();
+        self.uses.iter().for_each(|earlier| outcomes.extend(&earlier.outcomes));
+        (self.uses.iter().map(|earlier| earlier.stamp.clone()).collect(), outcomes)
+    }
+
+    /// Ends every map, even after one has failed to end.
+    pub(super) fn unmap_all(&mut self) -> Result<()> {
+        let maps = std::mem::take(&mut self.maps);
+        maps.into_iter().map(|map| map.unmap(self)).fold(Ok(()), Result::and)
+    }
+
     /// Adds to `needs` what a command of `timeline` needs before it can use `bytes`.
     #[inline]
     pub(super) fn prepare(
