@@ -1,6 +1,7 @@
 use std::ptr::null_mut;
 
 use ocl_core::*;
+use ocl_fault_driver::{Reply, Setup};
 
 use crate::checks::assert_gated;
 use crate::rig::*;
@@ -48,5 +49,30 @@ fn without_the_extension_every_gl_function_refuses() {
         );
         assert_eq!(refused, 12);
         Ok(())
+    });
+}
+
+/// No driver at hand has the extension, so a user event stands in for the fence's.
+#[test]
+fn a_fence_reaches_the_driver_and_its_event_comes_back() {
+    const FUNCTION: &str = "clCreateEventFromGLsyncKHR";
+    const FENCE: usize = 0x5000;
+    ocl_fault_driver::run(Setup { offered: &[FUNCTION], ..Setup::default() }, |faults| {
+        faults.edit_reply("clGetDeviceInfo", sys::CL_DEVICE_EXTENSIONS, |list| {
+            list.splice(..0, *b"cl_khr_gl_event ");
+        });
+        faults.intercept(FUNCTION, |call| {
+            assert_eq!(call.get::<usize>("sync"), FENCE);
+            let create = faults.real().clCreateUserEvent().unwrap();
+            // SAFETY: the context is the caller's.
+            Reply::created(unsafe { create(call.get("context"), null_mut()) })
+        });
+        // SAFETY: the stand-in does not use the fence.
+        on_device(|rig| unsafe {
+            let event = create_event_from_gl_sync_khr(rig.context, FENCE as *mut _)?;
+            assert_eq!(get_info(event, info::event::CONTEXT)?, rig.context);
+            set_user_event_status(event, ExecutionStatus::COMPLETE)?;
+            release(event)
+        });
     });
 }

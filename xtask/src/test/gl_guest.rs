@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{Binary, Report, Setting, Suite, depends_on_driver};
 use crate::with_driver::GUEST;
@@ -16,9 +16,8 @@ pub(super) fn is_needed(report: &Report) -> bool {
 }
 
 pub(super) fn run(suite: &Suite, report: &mut Report) -> Result<()> {
-    if !suite.binaries.iter().any(|binary| binary.name() == PROGRAM) {
-        println!("== there is no {PROGRAM} to run in the guest");
-    }
+    let is_built = suite.binaries.iter().any(|binary| binary.name() == PROGRAM);
+    ensure!(is_built, "there is no {PROGRAM} to run in the guest");
     for (label, api) in [("guest-egl", "egl"), ("guest-glx", "glx")] {
         let setting = Setting {
             label,
