@@ -88,7 +88,7 @@ impl Copies for HlImage<'_> {
 }
 
 impl Core {
-    fn image(&self, [width, height]: [usize; 2]) -> Result<impl Fills + Copies> {
+    pub(super) fn image(&self, [width, height]: [usize; 2]) -> Result<impl Fills + Copies> {
         let size = [width, height, 1];
         let (flags, desc) = (MemFlags::READ_WRITE, ImageDesc::new(MemType::IMAGE2D, size));
         // SAFETY: the context is held.

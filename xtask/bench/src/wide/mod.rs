@@ -2,6 +2,7 @@
 
 mod buffers;
 mod commands;
+mod gl;
 mod images;
 mod part;
 mod rects;
@@ -91,6 +92,7 @@ pub fn run(runner: &mut Runner, device: &Device, quick: bool) -> Result<()> {
     rects::run(wide)?;
     images::run(wide)?;
     svm::run(wide)?;
+    gl::run(wide)?;
     commands::run(wide)?;
     start_up::run(wide)
 }
