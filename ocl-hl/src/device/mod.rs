@@ -57,7 +57,10 @@ impl Device {
             match platform.devices() {
                 Ok(listed) => devices.extend(listed),
                 // One broken driver must not hide the others.
-                Err(error) => log::warn!("{platform:?}: {}", failure.insert(error)),
+                Err(error) => {
+                    log::warn!("{platform:?}: {error}");
+                    failure = Some(error);
+                }
             }
         }
         failure.filter(|_| devices.is_empty()).map_or(Ok(devices), Err)
