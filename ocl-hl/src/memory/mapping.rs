@@ -26,6 +26,8 @@ pub(super) struct MapRecord {
     address: Address,
     timeline: Arc<Timeline>,
     mapped: Event,
+    /// Why the host never wrote what it was to overwrite.
+    unwritten: Option<Error>,
 }
 
 impl MapRecord {
@@ -35,10 +37,11 @@ impl MapRecord {
             outcomes.insert(Outcome::Device(self.mapped.fence().clone()));
         }
         let result = self.enqueue_unmap();
-        if let Err(error) = &result {
+        let refusal = result.as_ref().err().map(|error| error.clone().during("an unmap failed"));
+        if let Some(error) = refusal.or(self.unwritten) {
             // What the host wrote may be lost, and must not be read as if it were not.
             let lost = Outcome::undecided();
-            lost.decide(Err(error.clone().during("an unmap failed")));
+            lost.decide(Err(error));
             outcomes.insert(lost);
         }
         let the_map =
@@ -121,6 +124,7 @@ impl<'a> Mapping<'a> {
             address,
             timeline: queue.timeline().clone(),
             mapped: mapped.clone(),
+            unwritten: None,
         });
         Ok((Self { memory, id, address }, mapped))
     }
@@ -158,15 +162,18 @@ impl<'a> Mapping<'a> {
 
     /// Unmaps behind `user`, a command of the map's queue that waits for the map and uses it.
     pub(crate) fn unmap_after(self, user: &Event) -> Result<()> {
-        let mut tracker = self.memory.tracker();
-        tracker
-            .maps
-            .iter_mut()
-            .filter(|map| map.id == self.id)
-            .for_each(|map| map.mapped = user.clone());
-        drop(tracker);
+        self.amend(|map| map.mapped = user.clone());
         // With no unmap behind it, nothing else keeps the memory for that command.
         self.end().inspect_err(|_| drop_after(Ok(vec![user.clone()]), self.memory.clone()))
+    }
+
+    /// Notes that `error` kept the host from overwriting the memory, which so holds no data.
+    pub(crate) fn leave_unwritten(&self, error: &Error) {
+        self.amend(|map| map.unwritten = Some(error.clone()));
+    }
+
+    fn amend(&self, change: impl FnOnce(&mut MapRecord)) {
+        self.memory.tracker().maps.iter_mut().find(|map| map.id == self.id).map(change);
     }
 
     fn end(&self) -> Result<()> {

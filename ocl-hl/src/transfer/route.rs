@@ -313,7 +313,11 @@ impl<'a, E: Endpoint> Route<'a, E> {
         // SAFETY: the route lies inside the memory, and holds its borrow.
         let (mapping, mapped) =
             unsafe { Mapping::of_bytes(queue, self.memory, start..start + self.bytes(), access) }?;
-        mapped.wait()?;
+        mapped.wait().inspect_err(|error| {
+            if access == Access::Overwrite {
+                mapping.leave_unwritten(error);
+            }
+        })?;
         let chunk = queue.context().paths().chunk;
         let stores = if self.bytes() >= chunk * super::lanes::tune("MAPNT", 8) {
             Stores::Streaming
