@@ -1,12 +1,18 @@
 //! Events that the host completes.
 
 use std::fmt;
+use std::time::Duration;
 
 use ocl_core::{self as cl, ExecutionStatus};
 
-use super::{Event, Fence, Origin, Outcome, Outcomes, insist};
+use super::callbacks::spawn;
+use super::{End, Event, Fence, Origin, Outcome, Outcomes, insist, poll_for};
+use crate::exit::Busy;
 use crate::owned::log_failure;
 use crate::{Context, Error, ErrorKind, Result};
+
+/// How long a driver that refuses to set an event is asked again.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// The one completer of an event that commands can wait for.
 ///
@@ -76,12 +82,30 @@ impl UserEvent {
 
     pub(crate) fn end(&self, result: Result<()>) -> Result<()> {
         self.outcome.decide(result);
-        let event = self.event.as_raw();
-        // SAFETY: `self` keeps the event live.
-        let set = insist(|| unsafe { cl::set_user_event_status(event, ExecutionStatus::COMPLETE) });
+        if let Err(error) = insist(|| set(&self.event)) {
+            // Whatever waits for the event hangs until the driver takes the call.
+            let (event, outcome) = (self.event.clone(), self.outcome.clone());
+            log_failure(spawn("ocl-user-event", move || {
+                poll_for(PATIENCE, || {
+                    let _busy = Busy::start();
+                    (set(&event).is_ok()
+                        || matches!(event.poll_end(), Some(End::Done | End::Failed(_))))
+                    .then_some(())
+                });
+                let _busy = Busy::start();
+                event.root().remove_gate(&outcome);
+                drop(event);
+            }));
+            return Err(error.into());
+        }
         self.event.root().remove_gate(&self.outcome);
-        Ok(set?)
+        Ok(())
     }
+}
+
+fn set(event: &Event) -> cl::Result<()> {
+    // SAFETY: `event` keeps the handle live.
+    unsafe { cl::set_user_event_status(event.as_raw(), ExecutionStatus::COMPLETE) }
 }
 
 fn cancelled(what: impl fmt::Display) -> Error {
