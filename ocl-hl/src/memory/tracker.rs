@@ -129,7 +129,7 @@ impl Tracker {
             }
             let stamp = &mut earlier.stamp;
             let same_queue = stamp.is_on(timeline);
-            if (same_queue && timeline.in_order) || stamp.timeline.is_done(stamp.epoch) {
+            if (same_queue && timeline.in_order) || stamp.is_passed() {
                 continue;
             }
             if !same_queue {

@@ -278,9 +278,16 @@ impl Stamp {
         (self.epoch, self.fence) = (0, None);
     }
 
+    /// Whether the queue's progress proves the command complete. Out of order, a finish succeeds
+    /// over a failed command, so only its own event can tell.
+    #[inline]
+    pub(crate) fn is_passed(&self) -> bool {
+        self.timeline.is_done(self.epoch) && (self.timeline.in_order || self.fence.is_none())
+    }
+
     /// Whether the command is known to be complete. It enqueues nothing.
     pub(crate) fn has_succeeded(&self) -> bool {
-        self.timeline.is_done(self.epoch)
+        self.is_passed()
             || matches!(self.fence.as_ref().and_then(|fence| fence.poll()), Some(End::Done))
     }
 
