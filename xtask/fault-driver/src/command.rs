@@ -3,6 +3,7 @@
 use crate::failure::Countdown;
 use crate::function::Pattern;
 use crate::rule::Hits;
+use crate::stand_ins::real_properties;
 use crate::{Call, FAULTS, Faults, Reply, Rule, lock};
 use ocl_sys::*;
 use std::collections::HashMap;
@@ -17,7 +18,8 @@ impl Faults {
     /// The command keeps its place in the queue but does nothing, unless it maps, unmaps or frees.
     /// The failure shows in its event's status, callbacks and waits, and in those of the commands
     /// that wait for it. A blocking command returns it. With neither an event nor blocking, it goes
-    /// to the next command on that queue that has one of them, or to `clFinish`.
+    /// to the next command on that queue that has one of them, or to `clFinish`. On an in-order
+    /// queue, later commands fail too until the program has been told.
     #[track_caller]
     pub fn fail_command(&self, functions: &str, nth: usize, code: cl_int) -> Rule {
         let hits = Hits::default();
@@ -38,8 +40,8 @@ struct LateFailure {
     countdown: Countdown,
     code: cl_int,
     hits: Hits,
-    /// The status of each failed event.
-    events: Mutex<HashMap<usize, cl_int>>,
+    /// The status of each failed event, and its queue.
+    events: Mutex<HashMap<usize, (cl_int, usize)>>,
     /// For each queue, a failure that nothing has reported yet.
     queues: Mutex<HashMap<usize, cl_int>>,
 }
@@ -51,14 +53,15 @@ impl LateFailure {
             "clGetEventInfo" => {
                 let asks_status =
                     call.get::<u32>("param_name") == CL_EVENT_COMMAND_EXECUTION_STATUS;
-                let code = failure_of_event().filter(|_| asks_status)?;
+                let (code, queue) = failure_of_event().filter(|_| asks_status)?;
                 Some(call.edit_answer(|status| {
                     if *status == CL_COMPLETE.to_ne_bytes() {
                         *status = code.to_ne_bytes().into();
+                        lock(&self.queues).remove(&queue);
                     }
                 }))
             }
-            "clSetEventCallback" => report_to_callback(call, failure_of_event()?),
+            "clSetEventCallback" => report_to_callback(call, failure_of_event()?.0),
             "clWaitForEvents" => {
                 let code = self.failure_in(call, "event_list", "num_events")?;
                 call.forward();
@@ -102,8 +105,10 @@ impl LateFailure {
             return reply;
         };
         if !is_blocking(call) {
-            self.set_status(event, Some(code));
-            queues.extend(event.is_none().then_some((queue, code)));
+            self.set_status(event, Some((code, queue)));
+            let in_order =
+                real_properties(queue as _) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+            queues.extend((event.is_none() || in_order).then_some((queue, code)));
             return reply;
         }
         drop(queues);
@@ -128,7 +133,7 @@ impl LateFailure {
     }
 
     /// Records a new event's fate. It may have the address of an old one that failed.
-    fn set_status(&self, event: Option<usize>, failure: Option<cl_int>) {
+    fn set_status(&self, event: Option<usize>, failure: Option<(cl_int, usize)>) {
         let mut events = lock(&self.events);
         events.retain(|&failed, _| Some(failed) != event);
         events.extend(event.zip(failure));

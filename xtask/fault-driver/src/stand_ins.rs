@@ -108,7 +108,7 @@ fn build(call: &Call, source: &str) -> Reply {
     }
 }
 
-fn real_properties(queue: cl_command_queue) -> cl_command_queue_properties {
+pub(crate) fn real_properties(queue: cl_command_queue) -> cl_command_queue_properties {
     let mut properties: cl_command_queue_properties = 0;
     let (size, value) = (size_of_val(&properties), (&raw mut properties).cast());
     let get_info = FAULTS.real().clGetCommandQueueInfo().unwrap();
