@@ -1,0 +1,92 @@
+//! Faults that the library gets round.
+
+use std::slice;
+
+use anyhow::Result;
+use ocl_core::sys::*;
+use ocl_fault_driver::{Reply, Setup};
+use ocl_hl::{Buffer, Context, Device, ErrorKind, Queue, TransferPath};
+use ocl_testkit::driver_bug;
+
+use crate::strain::{Mix, eventually, is_concurrent};
+
+const MIB: usize = 1 << 20;
+
+#[test]
+fn every_pool_is_emptied_before_memory_runs_out() -> Result<()> {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        let queues = [Queue::auto()?, Queue::auto()?];
+        let pooled = || queues.each_ref().map(|queue| queue.context().pooled_bytes());
+        let fill_pools = || {
+            queues.iter().try_for_each(|queue| Buffer::<u8>::zeroed(queue, MIB)?.fill(queue, .., 1))
+        };
+        faults.limit_memory(faults.live_bytes() + 4 * MIB);
+
+        fill_pools()?;
+        assert_eq!(pooled(), [MIB; 2]);
+        let error = Buffer::<u8>::zeroed(&queues[0], 4 * MIB + 1).unwrap_err();
+        assert_eq!((error.kind(), pooled()), (ErrorKind::OutOfMemory, [0; 2]));
+
+        fill_pools()?;
+        let all = Buffer::<u8>::zeroed(&queues[0], 4 * MIB)?;
+        assert_eq!((all.read_vec(&queues[0], ..1)?, pooled()), (vec![0], [0; 2]));
+        Ok(())
+    })
+}
+
+#[test]
+fn without_pinned_memory_the_plain_call_is_used() -> Result<()> {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        let device = Device::auto()?;
+        driver_bug!(!is_concurrent(&device), "staging takes threads and user events");
+        let refuse_to_allocate = || {
+            faults.intercept("clCreateBuffer", |call| {
+                match call.get::<cl_mem_flags>("flags") & CL_MEM_ALLOC_HOST_PTR {
+                    0 => call.forward(),
+                    _ => Reply::status(CL_OUT_OF_HOST_MEMORY),
+                }
+            })
+        };
+        let refuse_to_map = || faults.fail_from("clEnqueueMapBuffer", 1, CL_MAP_FAILURE);
+        for refuse in [&refuse_to_allocate as &dyn Fn() -> _, &refuse_to_map] {
+            let builder = Context::builder(slice::from_ref(&device)).transfer_chunk(1024);
+            let queue = Queue::new(&builder.transfer_path(TransferPath::Staged).build()?, &device)?;
+            let round_trip = |len: u32| -> Result<usize> {
+                let (data, before) = (Vec::from_iter(0..len), faults.calls("clEnqueueReadBuffer"));
+                let mut buffer = Buffer::from_slice(&queue, &data)?;
+                assert_eq!(buffer.to_vec(&queue)?, data);
+                let data = buffer.write_async(&queue, .., Vec::from_iter(1..=len))?.wait()?;
+                assert_eq!(buffer.read_async(&queue, .., vec![0; data.len()])?.wait()?, data);
+                Ok(faults.calls("clEnqueueReadBuffer") - before)
+            };
+            let rule = refuse();
+            for len in [2, 50, 1024] {
+                assert_eq!(round_trip(len)?, 2, "each read is one call");
+            }
+            rule.remove();
+            assert_eq!(round_trip(1024)?, 8, "each read is four pieces again");
+        }
+        Ok(())
+    })
+}
+
+/// A build takes too long to repeat in every kind of sweep.
+#[test]
+fn a_build_fails_cleanly_at_each_call() -> Result<()> {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        let context = Context::new(&Device::auto()?)?;
+        let before = faults.live();
+        for nth in 1.. {
+            let rule = faults.fail_once("*", nth, CL_OUT_OF_HOST_MEMORY);
+            let result = Mix::new(&context).map(drop);
+            let failed = rule.remove();
+            assert!(eventually(|| faults.live() == before), "a leak after {failed:?}");
+            match result {
+                Err(error) => assert!(error.code().is_some(), "after {failed:?}: {error}"),
+                Ok(()) if failed.is_empty() => break,
+                Ok(()) => {}
+            }
+        }
+        Ok(())
+    })
+}
