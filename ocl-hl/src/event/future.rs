@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::reactor::Watcher;
 use super::{End, Event, Reactor, pace};
@@ -12,6 +12,16 @@ use crate::lock::Lock;
 
 /// A short command ends sooner than another thread could be woken to watch it.
 const FIRST_POLL_SPIN: Duration = Duration::from_micros(40);
+
+/// How far a task has got in awaiting an event.
+pub(super) enum Progress {
+    Unpolled,
+    /// The task polls by itself, and lets its executor run others in between.
+    Yielding {
+        since: Instant,
+    },
+    Watched(Arc<Lock<Awaiting>>),
+}
 
 pub(super) enum Awaiting {
     Asleep(Waker),
@@ -36,25 +46,35 @@ impl Watcher for Task {
 
 impl Event {
     pub(crate) fn poll_task(&mut self, task: &Context<'_>) -> Poll<End> {
-        if let Some(state) = &self.awaiting {
-            return match &mut *state.lock() {
-                Awaiting::Ended(end) => Poll::Ready(end.clone()),
-                Awaiting::Asleep(waker) => {
-                    waker.clone_from(task.waker());
-                    Poll::Pending
-                }
-            };
-        }
-        if let Some(end) = self.end_within(FIRST_POLL_SPIN) {
+        let (spin, since) = match &self.progress {
+            Progress::Unpolled => (FIRST_POLL_SPIN, Instant::now()),
+            Progress::Yielding { since } => (Duration::ZERO, *since),
+            Progress::Watched(state) => {
+                return match &mut *state.lock() {
+                    Awaiting::Ended(end) => Poll::Ready(end.clone()),
+                    Awaiting::Asleep(waker) => {
+                        waker.clone_from(task.waker());
+                        Poll::Pending
+                    }
+                };
+            }
+        };
+        if let Some(end) = self.end_within(spin) {
             return Poll::Ready(end);
+        }
+        // The reactor would spin for this long too, and being woken by it takes 10 µs.
+        if self.root().polls && since.elapsed() < pace::SPIN {
+            self.progress = Progress::Yielding { since };
+            task.waker().wake_by_ref();
+            return Poll::Pending;
         }
         let reactor = match Reactor::get() {
             Ok(reactor) => reactor,
             Err(error) => return Poll::Ready(End::Unknown(error)),
         };
         let state = Arc::new(Lock::new(Awaiting::Asleep(task.waker().clone())));
-        reactor.watch(self.clone(), Task(Arc::downgrade(&state)));
-        self.awaiting = Some(state);
+        reactor.watch_since(since, self.clone(), Task(Arc::downgrade(&state)));
+        self.progress = Progress::Watched(state);
         Poll::Pending
     }
 

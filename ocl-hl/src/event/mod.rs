@@ -22,7 +22,6 @@ pub(crate) use self::reactor::{Reactor, drop_after};
 pub use self::user::UserEvent;
 use crate::context::Root;
 use crate::error::refuse;
-use crate::lock::Lock;
 use crate::queue::{Epoch, Timeline};
 use crate::{Queue, Result};
 
@@ -46,7 +45,7 @@ pub struct Event {
     fence: Arc<Fence>,
     origin: Origin,
     outcomes: Outcomes,
-    awaiting: Option<Arc<Lock<future::Awaiting>>>,
+    progress: future::Progress,
 }
 
 #[derive(Clone)]
@@ -72,7 +71,7 @@ pub struct Profile {
 
 impl Event {
     pub(crate) fn new(fence: Arc<Fence>, origin: Origin, outcomes: Outcomes) -> Self {
-        Self { fence, origin, outcomes, awaiting: None }
+        Self { fence, origin, outcomes, progress: future::Progress::Unpolled }
     }
 
     /// Blocks until the command has ended, without keeping a core busy.

@@ -4,14 +4,14 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 /// A sleep overshoots by about 60 µs, which only a longer wait than this can hide.
-const SPIN: Duration = Duration::from_micros(1500);
+pub(super) const SPIN: Duration = Duration::from_millis(1);
 /// Past this, a spinning thread lets others have its core.
 const SPIN_WITHOUT_YIELD: Duration = Duration::from_micros(100);
 const LONGEST_NAP: Duration = Duration::from_millis(10);
 
-/// How long to sleep when a wait has lasted `waited`. On average it ends under 1% late.
+/// How long to sleep when a wait has lasted `waited`. A long wait ends less than 1% late.
 pub(crate) fn nap(waited: Duration) -> Duration {
-    if waited < SPIN { Duration::ZERO } else { (waited / 64).min(LONGEST_NAP) }
+    if waited < SPIN { Duration::ZERO } else { (waited / 112).min(LONGEST_NAP) }
 }
 
 /// Polls until there is an answer, or `limit` has passed.

@@ -68,6 +68,11 @@ impl Reactor {
 
     /// Tells `watcher` how `event` ends: at once if it has, and else on the reactor's thread.
     pub(crate) fn watch(self, event: Event, watcher: impl Watcher + 'static) {
+        self.watch_since(Instant::now(), event, watcher);
+    }
+
+    /// Like [`watch`](Self::watch), for a wait that has already lasted.
+    pub(super) fn watch_since(self, since: Instant, event: Event, watcher: impl Watcher + 'static) {
         if let Some(end) = event.end_within(Duration::ZERO) {
             return run_caught(|| Box::new(watcher).ended(end));
         }
@@ -79,8 +84,7 @@ impl Reactor {
             }
             .is_ok()
         };
-        let watch =
-            Watch { event, watcher: Box::new(watcher), since: Instant::now(), has_callback };
+        let watch = Watch { event, watcher: Box::new(watcher), since, has_callback };
         INBOX.lock().push(watch);
         wake();
     }

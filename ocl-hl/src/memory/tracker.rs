@@ -180,10 +180,33 @@ impl Tracker {
         enqueued: &Enqueued,
         outcomes: &Outcomes,
     ) {
+        // The usual case: the same use as last time, on the same queue.
+        if let Some(last) = self.uses.last_mut()
+            && (last.writes == writes && last.bytes == *bytes && last.stamp.is_on(timeline))
+            && (last.stamp.fence.is_none() && enqueued.fence.is_none())
+            && (last.outcomes.is_empty() && outcomes.is_empty())
+        {
+            last.stamp.epoch = last.stamp.epoch.max(enqueued.epoch);
+            return;
+        }
+        self.replace(bytes, writes, timeline, enqueued, outcomes);
+    }
+
+    fn replace(
+        &mut self,
+        bytes: &Range<usize>,
+        writes: bool,
+        timeline: &Arc<Timeline>,
+        enqueued: &Enqueued,
+        outcomes: &Outcomes,
+    ) {
+        // Readers on several threads may get here in another order than they were enqueued in.
+        let proves = enqueued.closed.unwrap_or(enqueued.epoch);
+        let is_earlier =
+            |old: &Stamp| timeline.in_order && old.is_on(timeline) && old.epoch <= proves;
         self.uses.retain(|old| {
             let covered = bytes.start <= old.bytes.start && old.bytes.end <= bytes.end;
-            let follows = writes || (!old.writes && timeline.in_order && old.stamp.is_on(timeline));
-            !(covered && follows)
+            !(covered && (writes || (!old.writes && is_earlier(&old.stamp))))
         });
         let outcomes = if writes { outcomes.clone() } else { Outcomes::default() };
         let stamp = Stamp::new(timeline, enqueued);

@@ -84,11 +84,11 @@ impl Lanes {
             return service.finish();
         };
         let bytes = host.piece.bytes();
-        let share = bytes.div_ceil(2 * workers::MOST_THREADS).next_multiple_of(4096);
-        let limit = share.clamp(self.chunk / tune("DIV", 8), self.chunk);
+        let share = bytes.div_ceil(tune("PER", 2) * workers::MOST_THREADS).next_multiple_of(4096);
+        let limit = share.clamp(self.chunk / tune("DIV", 8), self.chunk / tune("TOP", 1));
         let streams = match host.direction {
             Direction::Up => limit <= self.chunk / tune("UPNT", 4),
-            Direction::Down => limit >= self.chunk / tune("DOWNNT", 1),
+            Direction::Down => limit >= self.chunk / tune("DOWNNT", 1) && tune("NODOWNNT", 0) == 0,
         };
         let run = Run {
             endpoint,
@@ -166,7 +166,12 @@ impl Run<'_> {
                 self.note(unsafe { self.depart(host, packed) })
             });
             if let Some(Flight { host, packed, fence }) = earlier {
-                let end = fence.wait(false);
+                if tune("POP", 0) == 1 {
+                    let a = host.addresses();
+                    // SAFETY: temporary
+                    unsafe { libc::madvise((a.start & !4095) as *mut _, a.len(), 23) };
+                }
+                let end = fence.wait(tune("POLL", 0) == 1);
                 is_quiet &= end.is_known();
                 if self.note(end.result()).is_some() && host.direction == Direction::Down {
                     // SAFETY: the device has written the piece, which is this thread's alone.
