@@ -150,7 +150,7 @@ pub unsafe fn enqueue_task(queue: Queue, kernel: Kernel, order: Order<'_>) -> Re
 
 /// Runs a closure as a command. It gets the address of each buffer's contents, valid while it runs.
 /// If the command never runs, because an event before it failed, the closure is kept.
-#[doc = contract!()]
+#[doc = contract!("On PoCL the buffers differ. On PoCL 3 they are also listed in the order of their creation, and none is a sub-buffer.")]
 #[doc(alias = "clEnqueueNativeKernel")]
 pub unsafe fn enqueue_native_kernel(
     queue: Queue,

@@ -20,6 +20,7 @@ mod owned;
 mod program;
 mod queue;
 mod signature;
+mod trace;
 mod transfer;
 pub mod types;
 

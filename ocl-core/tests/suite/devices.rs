@@ -158,6 +158,10 @@ fn a_context_has_its_devices_and_properties() {
         let none = create_context_from_type(rig.platform, DeviceType::CUSTOM, &[], None);
         assert!(none.is_err() || !get_device_ids(rig.platform, DeviceType::CUSTOM)?.is_empty());
 
+        if rig.driver == ocl_testkit::Driver::Nvidia {
+            ocl_testkit::exclude_driver_bug("NVIDIA refuses CL_CONTEXT_INTEROP_USER_SYNC");
+            return Ok(());
+        }
         let context =
             rig.keep(create_context(&[rig.device], &[Property::interop_user_sync(true)], None)?);
         let platform = rig.platform.as_raw() as isize;

@@ -47,7 +47,8 @@ fn without_the_extension_every_gl_function_refuses() {
                 }),
             ],
         );
-        assert_eq!(refused, 12);
+        let has_events = rig.offers.supports(Need::Extension("cl_khr_gl_event"));
+        assert_eq!(refused, 12 - usize::from(has_events));
         Ok(())
     });
 }

@@ -240,6 +240,7 @@ impl Rig {
             let reported = get_info(done, info::event::COMMAND_TYPE)?;
             match (self.driver, kind) {
                 (Driver::Pocl7, CommandType::COMMAND_BUFFER_KHR)
+                | (Driver::Nvidia, CommandType::MARKER | CommandType::BARRIER)
                 | (
                     Driver::Rusticl,
                     CommandType::WRITE_IMAGE

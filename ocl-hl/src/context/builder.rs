@@ -108,6 +108,7 @@ impl<'a> ContextBuilder<'a> {
         handle: Reference<cl::Context>,
         devices: Vec<Device>,
     ) -> Result<Context> {
+        crate::trace::start()?;
         let chunk = self.transfer_chunk;
         if !(1024..=Paths::DEFAULT_CHUNK).contains(&chunk) {
             refuse!(OutOfRange, "a transfer chunk of {chunk} bytes is not between 1 KiB and 4 MiB");

@@ -90,6 +90,14 @@ impl Fence {
         }
     }
 
+    /// When the command was queued, submitted, started and ended, in the device's nanoseconds.
+    pub(crate) fn times(&self) -> cl::Result<[u64; 4]> {
+        use info::profiling::{END, QUEUED, START, SUBMIT};
+        // SAFETY: `self` keeps the event live.
+        let time = |query| unsafe { cl::get_info(self.get(), query) };
+        Ok([time(QUEUED)?, time(SUBMIT)?, time(START)?, time(END)?])
+    }
+
     fn status(&self) -> cl::Result<i32> {
         // SAFETY: `self` keeps the event live.
         insist(|| unsafe { cl::get_info(self.get(), info::event::COMMAND_EXECUTION_STATUS) })

@@ -23,7 +23,7 @@ pub use self::user::UserEvent;
 use crate::context::Root;
 use crate::error::refuse;
 use crate::queue::{Epoch, Timeline};
-use crate::{Queue, Result};
+use crate::{Queue, Result, trace};
 
 /// The end of one command: wait for it, `.await` it, or make other commands wait for it.
 ///
@@ -96,7 +96,7 @@ impl Event {
     /// # Errors
     /// [`ErrorKind::Timeout`](crate::ErrorKind::Timeout) if the command is still pending, or the command's failure.
     pub fn wait_timeout(&self, limit: Duration) -> Result<()> {
-        match self.end_within(limit) {
+        match trace::wait("wait", || self.end_within(limit)) {
             Some(end) => end.result(),
             None => refuse!(Timeout, "the command has not ended after {limit:?}"),
         }
@@ -139,13 +139,11 @@ impl Event {
             );
         }
         self.wait()?;
-        use info::profiling::{END, QUEUED, START, SUBMIT};
-        let time = |query| self.info(query).map(Duration::from_nanos);
-        let (submit, start) = (time(SUBMIT)?, time(START)?);
+        let [queued, submit, start, end] = self.fence.times()?.map(Duration::from_nanos);
         Ok(Profile {
-            queued: submit.saturating_sub(time(QUEUED)?),
+            queued: submit.saturating_sub(queued),
             submitted: start.saturating_sub(submit),
-            running: time(END)?.saturating_sub(start),
+            running: end.saturating_sub(start),
             started_at: start,
         })
     }
@@ -229,7 +227,7 @@ impl Event {
 
     pub(crate) fn end(&self) -> End {
         match self.flush() {
-            Ok(()) => self.conclude(self.fence.wait(self.root().polls)),
+            Ok(()) => self.conclude(trace::wait("wait", || self.fence.wait(self.root().polls))),
             Err(error) => End::Unknown(error),
         }
     }

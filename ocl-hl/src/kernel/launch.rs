@@ -90,6 +90,7 @@ impl Launcher {
             return Ok(None);
         }
         let mut command = Command::new(queue, self.signature.name());
+        command.label.is_launch = true;
         for (memory, access) in bindings.iter().flat_map(Binding::uses) {
             command.uses(memory, access);
         }

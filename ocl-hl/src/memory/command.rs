@@ -11,6 +11,7 @@ use super::{Access, Memory};
 use crate::error::refuse;
 use crate::event::{Event, Origin, Outcome, Outcomes, no_event};
 use crate::queue::{Enqueued, Stamp};
+use crate::trace::Label;
 use crate::{Error, Queue, Result};
 
 /// A command about to be enqueued, with the memory that it uses.
@@ -20,8 +21,7 @@ use crate::{Error, Queue, Result};
 /// and asks for no event.
 pub struct Command<'a> {
     queue: &'a Queue,
-    name: &'a str,
-    bytes: usize,
+    pub(crate) label: Label<'a>,
     uses: SmallVec<[(&'a Memory, Access); 32]>,
     outcomes: Outcomes,
     blocks: bool,
@@ -51,7 +51,7 @@ impl<'a> Command<'a> {
     #[inline]
     pub fn new(queue: &'a Queue, name: &'a str) -> Self {
         let (uses, outcomes) = (SmallVec::new(), Outcomes::default());
-        Self { queue, name, bytes: 0, uses, outcomes, blocks: false }
+        Self { queue, label: Label::new(name, 0), uses, outcomes, blocks: false }
     }
 
     /// Declares that the command uses `memory`.
@@ -63,7 +63,7 @@ impl<'a> Command<'a> {
 
     /// Says how many bytes the command moves, for the timeline.
     pub fn moves(&mut self, bytes: usize) -> &mut Self {
-        self.bytes = bytes;
+        self.label.bytes = bytes;
         self
     }
 
@@ -125,6 +125,7 @@ impl<'a> Command<'a> {
         self.prepare(&mut needs)?;
         let enqueued = self.queue.context().making_room(|| {
             self.queue.timeline().enqueue(
+                self.label,
                 &needs.wait,
                 needs.signal(),
                 self.blocks,
@@ -147,7 +148,7 @@ impl<'a> Command<'a> {
                     refuse!(
                         WrongContext,
                         "{}: an event to wait for is of another context",
-                        self.name
+                        self.label.name
                     );
                 }
                 needs.outcomes.extend(event.outcomes());
@@ -155,7 +156,9 @@ impl<'a> Command<'a> {
             }
         }
         for &(memory, access) in &self.uses {
-            memory.prepare(access, context, timeline, needs).map_err(|e| e.during(self.name))?;
+            memory
+                .prepare(access, context, timeline, needs)
+                .map_err(|e| e.during(self.label.name))?;
         }
         needs.outcomes.prune();
         needs.outcomes.check()
@@ -191,8 +194,8 @@ impl<'a> Command<'a> {
 impl fmt::Debug for Command<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Command")
-            .field("name", &self.name)
-            .field("bytes", &self.bytes)
+            .field("name", &self.label.name)
+            .field("bytes", &self.label.bytes)
             .field("uses", &self.uses)
             .finish()
     }

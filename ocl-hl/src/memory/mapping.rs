@@ -14,6 +14,7 @@ use super::{Access, Address, Command, Memory, Place, new_id};
 use crate::event::{End, Outcome, drop_after, insist};
 use crate::owned::log_failure;
 use crate::queue::{Enqueued, Signal, Timeline};
+use crate::trace::Label;
 use crate::{Error, ErrorKind, Event, Owned, Queue, Result};
 
 /// The allocation keeps this, not the guard, so that a forgotten guard is noticed.
@@ -59,14 +60,19 @@ impl MapRecord {
         if !self.timeline.in_order {
             needs.wait_for(&self.mapped, &self.timeline)?;
         }
-        let enqueued =
-            self.timeline.enqueue(&needs.wait, Signal::Nothing, false, |queue, mut order| {
+        let enqueued = self.timeline.enqueue(
+            Label::new("unmap", 0),
+            &needs.wait,
+            Signal::Nothing,
+            false,
+            |queue, mut order| {
                 Ok(insist(|| {
                     let order = Order { wait: order.wait, event: order.event.as_deref_mut() };
                     // SAFETY: the address came from mapping this place, and its guard is gone.
                     unsafe { self.place.enqueue_unmap(queue, self.address, order) }
                 })?)
-            })?;
+            },
+        )?;
         Ok(Some(enqueued))
     }
 }

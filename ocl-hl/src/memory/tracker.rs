@@ -11,6 +11,7 @@ use super::mapping::MapRecord;
 use crate::error::refuse;
 use crate::event::{End, Event, Fence, Outcomes};
 use crate::queue::{Enqueued, Signal, Stamp, Timeline};
+use crate::trace::Label;
 use crate::{Context, Result};
 
 /// After memory changes queue, this many of its commands get an event. The next change then waits
@@ -162,8 +163,13 @@ impl Tracker {
         self.prepare(whole, Access::Overwrite, timeline, &mut needs)?;
         let Some(zero) = &self.zero else { return Ok(()) };
         let enqueued = context.making_room(|| {
-            timeline
-                .enqueue(&needs.wait, needs.signal(), false, |queue, order| Ok(zero(queue, order)?))
+            timeline.enqueue(
+                Label::new("zero", whole.len()),
+                &needs.wait,
+                needs.signal(),
+                false,
+                |queue, order| Ok(zero(queue, order)?),
+            )
         })?;
         self.zero = None;
         self.record(whole, true, timeline, &enqueued, &Outcomes::default());

@@ -53,12 +53,13 @@ impl Built {
         })
     }
 
-    /// Rusticl keeps the compiler's log only if a build fails, so one is made to fail at its very end.
+    /// Rusticl keeps the compiler's log only if a build fails, and NVIDIA's cache keeps none. So a
+    /// build is made to fail at its very end.
     fn dropped_log(&self) -> Result<Option<String>> {
         let Some(unit) = self.origin.own_unit().filter(|_| self.raw_log.is_empty()) else {
             return Ok(None);
         };
-        if self.target.platform_name()? != "rusticl" {
+        if !["rusticl", "NVIDIA CUDA"].contains(&&*self.target.platform_name()?) {
             return Ok(None);
         }
         // The typedef lets the last function be analysed before the error is read.

@@ -3,7 +3,7 @@
 use ocl_core as cl;
 
 use crate::error::refuse;
-use crate::{Context, Device, Owned, Result};
+use crate::{Context, Device, Owned, Result, trace};
 
 pub(super) type Handle = Owned<cl::Program>;
 
@@ -88,13 +88,33 @@ impl Target {
 
     /// Every build, compile and link of this crate. It blocks until the driver is done.
     pub(super) fn run(&self, step: Step<'_>, options: &str) -> cl::Result<Handle> {
+        let name = match step {
+            Step::Build(_) => "build",
+            Step::Compile(_) => "compile",
+            Step::Link(_) => "link",
+        };
+        trace::build(name, || self.run_untraced(step, options))
+    }
+
+    fn run_untraced(&self, step: Step<'_>, options: &str) -> cl::Result<Handle> {
         let devices = self.ids();
         // SAFETY: the handles are live. A program that is built or compiled is ours alone, and a
         // link makes a new one.
         unsafe {
             match step {
                 Step::Build(program) => {
-                    cl::build_program(program.get(), &devices, options, None).map(|()| program)
+                    let build =
+                        |options: &str| cl::build_program(program.get(), &devices, options, None);
+                    match build(options) {
+                        // NVIDIA emits broken assembly for the info of a kernel with no parameters.
+                        Err(cl::Error::Build { log, .. })
+                            if log.contains("Parsing error near '}'") =>
+                        {
+                            build(&options.replace("-cl-kernel-arg-info", ""))
+                        }
+                        built => built,
+                    }
+                    .map(|()| program)
                 }
                 Step::Compile(program) => {
                     cl::compile_program(program.get(), &devices, options, &[], None)

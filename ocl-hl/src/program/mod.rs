@@ -316,10 +316,15 @@ fn read_kernel_names(program: &Handle, target: &Target) -> Result<Vec<String>> {
     // SAFETY: the program is live, and each new kernel's one reference is ours.
     unsafe {
         if target.context.devices().iter().all(|device| device.supports(cl::Need::V1_2)) {
-            return match cl::get_info(program.get(), info::program::KERNEL_NAMES) {
+            return match cl::get_info(program.get(), info::program::NUM_KERNELS) {
                 // Intel's runtime says this of a good build without kernels.
                 Err(e) if e.code() == Some(ErrorCode::INVALID_PROGRAM_EXECUTABLE) => Ok(Vec::new()),
-                names => Ok(split_names(&names?)),
+                // NVIDIA crashes when it is asked for no names.
+                Ok(0) => Ok(Vec::new()),
+                count => {
+                    count?;
+                    Ok(split_names(&cl::get_info(program.get(), info::program::KERNEL_NAMES)?))
+                }
             };
         }
         let kernels = cl::create_kernels_in_program(program.get())?;

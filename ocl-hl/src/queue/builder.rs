@@ -7,7 +7,7 @@ use ocl_core::{self as cl, QueueFlags, info};
 use super::Queue;
 use crate::context::Root;
 use crate::error::refuse;
-use crate::{Context, Device, Owned, Result};
+use crate::{Context, Device, Owned, Result, trace};
 
 /// A [`Queue`] with settings of its own.
 #[derive(Clone, Debug)]
@@ -46,7 +46,9 @@ impl<'a> QueueBuilder<'a> {
                 refuse!(Unsupported, "{device} has no queues with {lacking:?}");
             }
         }
-        Ok(Queue::wrap(context, device, create_queue(context.root(), device, flags)?, flags))
+        let for_timeline = if trace::is_on() { QueueFlags::PROFILING } else { QueueFlags::empty() };
+        let handle = create_queue(context.root(), device, flags | for_timeline)?;
+        Ok(Queue::wrap(context, device, handle, flags))
     }
 }
 

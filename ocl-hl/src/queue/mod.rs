@@ -20,7 +20,7 @@ use crate::event::{Outcomes, drop_after};
 use crate::lock::Lock;
 use crate::memory::Command;
 use crate::owned::log_failure;
-use crate::{Context, Device, Event, Owned, Result, exit};
+use crate::{Context, Device, Event, Owned, Result, exit, trace};
 
 /// Where commands for one device go. Clones are the same queue.
 ///
@@ -169,7 +169,7 @@ impl Queue {
     /// A command since the last finish failed, or depended on something that did.
     #[doc(alias = "clFinish")]
     pub fn finish(&self) -> Result<()> {
-        self.timeline().finish()?;
+        trace::wait("finish", || self.timeline().finish())?;
         self.report()
     }
 
@@ -256,7 +256,8 @@ impl Queue {
     ) -> Self {
         static FIRST_QUEUE: Once = Once::new();
         exit::come_first(&FIRST_QUEUE);
-        let timeline = Timeline::new(handle, device, flags);
+        let track = trace::Track::open(device, !flags.contains(QueueFlags::OUT_OF_ORDER));
+        let timeline = Timeline::new(handle, device, flags, track);
         if device.is_cpu() {
             exit::wait_for(&timeline);
         }

@@ -3,12 +3,14 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::*};
+use std::time::Instant;
 
 use ocl_core::{self as cl, Order, QueueFlags, Version};
 
 use crate::context::Root;
 use crate::event::{End, Event, Fence, Origin, Outcomes, insist, no_event};
 use crate::lock::Lock;
+use crate::trace::{Label, Track};
 use crate::{Device, Owned, Result};
 
 /// A queue's commands fall into numbered epochs. Anything that will prove all earlier commands
@@ -24,6 +26,7 @@ pub(crate) struct Timeline {
     pub(crate) is_profiled: bool,
     /// Whether the device is older than OpenCL 1.2, whose markers take no wait list.
     legacy: bool,
+    pub(crate) track: Option<Track>,
     epoch: AtomicU64,
     /// Every epoch up to this one is complete.
     done: AtomicU64,
@@ -51,12 +54,18 @@ pub(crate) struct Enqueued {
 }
 
 impl Timeline {
-    pub(crate) fn new(handle: Owned<cl::Queue>, device: &Device, flags: QueueFlags) -> Arc<Self> {
+    pub(crate) fn new(
+        handle: Owned<cl::Queue>,
+        device: &Device,
+        flags: QueueFlags,
+        track: Option<Track>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             handle,
             in_order: !flags.contains(QueueFlags::OUT_OF_ORDER),
             is_profiled: flags.contains(QueueFlags::PROFILING),
             legacy: device.version() < Version::V1_2,
+            track,
             epoch: AtomicU64::new(1),
             done: AtomicU64::new(0),
             last_without_event: AtomicU64::new(0),
@@ -106,6 +115,7 @@ impl Timeline {
     #[inline]
     pub(crate) fn enqueue(
         &self,
+        label: Label<'_>,
         wait: &[cl::Event],
         signal: Signal,
         blocks: bool,
@@ -116,7 +126,8 @@ impl Timeline {
             // Earlier commands must stay reachable without waiting for this one's user event.
             self.checkpoint(self.last_without_event.load(SeqCst))?;
         }
-        let wants_event = signal == Signal::Event || gated || !self.in_order;
+        let traced = self.track.as_ref().map(|track| (track, Instant::now()));
+        let wants_event = signal == Signal::Event || gated || !self.in_order || traced.is_some();
         let closed = (self.in_order && (wants_event || blocks)).then(|| self.close_epoch());
         let mut event = None;
         let result = enqueue(self.raw(), Order { wait, event: wants_event.then_some(&mut event) });
@@ -125,6 +136,9 @@ impl Timeline {
         result?;
         if wants_event && fence.is_none() {
             return Err(no_event());
+        }
+        if let (Some((track, since)), Some(fence)) = (traced, &fence) {
+            track.note(label, fence, since);
         }
         let epoch = match closed {
             Some(closed) if blocks => {
@@ -201,6 +215,19 @@ impl Timeline {
         // SAFETY: passed on to the caller.
         let fence = Fence::of(wait, |order| unsafe { self.enqueue_turn(order) })?;
         Ok(Event::new(fence, Origin::Queue(self.clone(), closed), Outcomes::default()))
+    }
+
+    /// Blocks until a command with this wait list could start.
+    ///
+    /// # Safety
+    /// The events are live.
+    pub(crate) unsafe fn wait_for_turn(self: &Arc<Self>, wait: &[cl::Event]) -> Result<()> {
+        // On an idle queue a finish takes a tenth of a marker's time.
+        if self.in_order && wait.is_empty() && self.seems_idle() && !self.root().has_gates() {
+            return self.finish();
+        }
+        // SAFETY: passed on to the caller.
+        unsafe { self.turn(wait) }?.wait()
     }
 
     /// The earliest marker that proves `epoch` complete, made now if there is none. `None` if the

@@ -15,6 +15,16 @@ pub(crate) enum Direction {
     Down,
 }
 
+impl Direction {
+    pub(super) fn name(self) -> &'static str {
+        if self == Self::Up { "write" } else { "read" }
+    }
+
+    pub(super) fn wait_name(self) -> &'static str {
+        if self == Self::Up { "wait for write" } else { "wait for read" }
+    }
+}
+
 /// A part of a transfer. Its origin and size count bytes, rows and slices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

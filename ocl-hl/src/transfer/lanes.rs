@@ -84,12 +84,13 @@ impl Lanes {
             return service.finish();
         };
         let bytes = host.piece.bytes();
-        let share = bytes.div_ceil(tune("PER", 2) * workers::MOST_THREADS).next_multiple_of(4096);
-        let limit = share.clamp(self.chunk / tune("DIV", 8), self.chunk / tune("TOP", 1));
-        let streams = match host.direction {
-            Direction::Up => limit <= self.chunk / tune("UPNT", 4),
-            Direction::Down => limit >= self.chunk / tune("DOWNNT", 1) && tune("NODOWNNT", 0) == 0,
-        };
+        // Each piece costs the driver 15 µs. So a thread gets one, and two only once they are large
+        // enough to gain from overlapping.
+        let one_each = bytes.div_ceil(workers::MOST_THREADS);
+        let share = one_each.min(self.chunk / 4).max(one_each / 2).next_multiple_of(4096);
+        let limit = share.clamp(self.chunk / 8, self.chunk);
+        // A large piece has left the core's cache by the time that the device reads it.
+        let streams = host.direction == Direction::Down || limit <= self.chunk / 4;
         let run = Run {
             endpoint,
             service,
@@ -105,7 +106,7 @@ impl Lanes {
                 self.take(service, false).map(work);
             }
         };
-        workers::share(run.pieces.len().min(tune("T", 8)), || work(lane), help);
+        workers::share(run.pieces.len(), || work(lane), help);
         run.failure.into_inner().map_or(Ok(()), Err)
     }
 
@@ -166,12 +167,7 @@ impl Run<'_> {
                 self.note(unsafe { self.depart(host, packed) })
             });
             if let Some(Flight { host, packed, fence }) = earlier {
-                if tune("POP", 0) == 1 {
-                    let a = host.addresses();
-                    // SAFETY: temporary
-                    unsafe { libc::madvise((a.start & !4095) as *mut _, a.len(), 23) };
-                }
-                let end = fence.wait(tune("POLL", 0) == 1);
+                let end = fence.wait(false);
                 is_quiet &= end.is_known();
                 if self.note(end.result()).is_some() && host.direction == Direction::Down {
                     // SAFETY: the device has written the piece, which is this thread's alone.

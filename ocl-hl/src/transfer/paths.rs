@@ -85,7 +85,7 @@ impl Paths {
         let cell = &self.services[self.root.index_of(device)?];
         get_or_try_init(cell, || {
             let handle = create_queue(&self.root, device, QueueFlags::empty())?;
-            Ok(Timeline::new(handle, device, QueueFlags::empty()))
+            Ok(Timeline::new(handle, device, QueueFlags::empty(), None))
         })
     }
 

@@ -3,6 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
 
 use bytemuck::Pod;
 use ocl_core::{self as cl, Blocking, Order, Pitch, Rect};
@@ -18,6 +19,7 @@ use crate::event::{End, Outcomes, Reactor};
 use crate::exit::Busy;
 use crate::memory::{Access, Command, Mapping, Memory};
 use crate::owned::log_failure;
+use crate::trace::{self, Label, Stopwatch};
 use crate::{Error, ErrorKind, Queue, Result, UserEvent};
 
 /// The device's end of a transfer: how a memory type has the driver move one [`Piece`].
@@ -186,8 +188,7 @@ impl<'a, E: Endpoint> Route<'a, E> {
     where
         'a: 'q,
     {
-        let mut command =
-            Command::new(queue, if direction == Direction::Up { "write" } else { "read" });
+        let mut command = Command::new(queue, direction.name());
         command.uses(self.memory, self.access(direction)).moves(self.bytes());
         command
     }
@@ -198,47 +199,63 @@ impl<'a, E: Endpoint> Route<'a, E> {
     /// `host` is valid for `direction` until this returns.
     unsafe fn run<T>(self, queue: &Queue, host: *mut [T], direction: Direction) -> Result<()> {
         let Some(host) = self.check(queue, host, direction)? else { return Ok(()) };
-        let (paths, timeline) = (queue.context().paths(), queue.timeline());
-        let mut command = self.command(queue, direction);
-        // SAFETY: passed on to the caller. Each closure enqueues one command with its order, or has
-        // finished its work by the time that it enqueues a marker.
-        let submitted = unsafe {
-            match paths.choose(queue.device(), &host, true, self.mappable_at.is_some()) {
-                Path::Mapped => return self.through_map(queue, host),
+        let is_mappable = self.mappable_at.is_some();
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match queue.context().paths().choose(queue.device(), &host, true, is_mappable) {
                 Path::Slot(slot) => {
                     let read =
                         self.through_slot(queue, host, slot, direction == Direction::Down)?;
-                    return read
-                        .map_or(Ok(()), |mut read| read.conclude(read.event.end()).result());
+                    read.map_or(Ok(()), |mut read| read.conclude(read.event.end()).result())
                 }
-                Path::Lanes => command.blocks().run(false, |_, order| -> Result<()> {
-                    timeline.turn(order.wait)?.wait()?;
-                    paths.lanes.transfer(
-                        paths.service(queue.device())?,
-                        &self.endpoint,
-                        host,
-                        self.unit,
-                    )?;
-                    if order.event.is_some() {
-                        timeline.enqueue_turn(order)?;
-                    }
-                    Ok(())
+                path => trace::wait(direction.wait_name(), || match path {
+                    Path::Mapped => self.through_map(queue, host),
+                    Path::Lanes => self.through_lanes(queue, host),
+                    _ => self.directly(queue, host),
                 }),
-                Path::Direct => {
-                    // A write may return before the device has the data.
-                    if direction == Direction::Down {
-                        command.blocks();
-                    }
-                    command.run(false, |raw, order| -> Result<()> {
-                        if timeline.root().polls
-                            && !(timeline.seems_idle() && order.wait.is_empty())
-                        {
-                            timeline.turn(order.wait)?.wait()?;
-                        }
-                        Ok(host.enqueue(&self.endpoint, raw, Blocking::Yes, order)?)
-                    })
-                }
             }
+        }
+    }
+
+    /// # Safety
+    /// `host` is valid until this returns.
+    unsafe fn directly(&self, queue: &Queue, host: Host) -> Result<()> {
+        let (timeline, mut command) = (queue.timeline(), self.command(queue, host.direction));
+        // A write may return before the device has the data.
+        if host.direction == Direction::Down {
+            command.blocks();
+        }
+        // SAFETY: it is one command with its order, and it blocks.
+        let submitted = unsafe {
+            command.run(false, |raw, order| -> Result<()> {
+                if timeline.root().polls && !(timeline.seems_idle() && order.wait.is_empty()) {
+                    timeline.wait_for_turn(order.wait)?;
+                }
+                Ok(host.enqueue(&self.endpoint, raw, Blocking::Yes, order)?)
+            })
+        }?;
+        submitted.outcomes.check()
+    }
+
+    /// # Safety
+    /// `host` is valid until this returns.
+    unsafe fn through_lanes(&self, queue: &Queue, host: Host) -> Result<()> {
+        let (paths, timeline, stopwatch) =
+            (queue.context().paths(), queue.timeline(), Stopwatch::new());
+        let (service, mut command) =
+            (paths.service(queue.device())?, self.command(queue, host.direction));
+        command.label.stopwatch = Some(&stopwatch);
+        // SAFETY: the work starts at the command's turn, and has ended before its marker.
+        let submitted = unsafe {
+            command.blocks().run(false, |_, order| -> Result<()> {
+                timeline.wait_for_turn(order.wait)?;
+                stopwatch
+                    .time(|| paths.lanes.transfer(service, &self.endpoint, host, self.unit))?;
+                if order.event.is_some() {
+                    timeline.enqueue_turn(order)?;
+                }
+                Ok(())
+            })
         }?;
         submitted.outcomes.check()
     }
@@ -334,7 +351,15 @@ impl<'a, E: Endpoint> Route<'a, E> {
                 };
             }
         };
-        workers::share(pieces.len(), work, work);
+        let stopwatch = Stopwatch::new();
+        stopwatch.time(|| workers::share(pieces.len(), work, work));
+        if let Some(track) = &queue.timeline().track {
+            let label = Label {
+                stopwatch: Some(&stopwatch),
+                ..Label::new(host.direction.name(), self.bytes())
+            };
+            track.note(label, mapped.fence(), Instant::now());
+        }
         mapping.unmap()
     }
 
@@ -349,7 +374,9 @@ impl<'a, E: Endpoint> Route<'a, E> {
         let moved = UserEvent::new(&context)?;
         let (mut turn, mut outcomes) = (None, Outcomes::default());
         outcomes.insert(moved.outcome().clone());
+        let stopwatch = Stopwatch::new();
         let mut command = self.command(queue, host.direction);
+        command.label.stopwatch = Some(&stopwatch);
         // SAFETY: the work happens between the two markers, which together keep the order.
         let event = unsafe {
             command.rests_on(&outcomes).submit_with_event(|_, order| -> Result<()> {
@@ -358,13 +385,15 @@ impl<'a, E: Endpoint> Route<'a, E> {
                 Ok(timeline.enqueue_marker(Order { wait: &[moved.event().as_raw()], ..order })?)
             })
         }?;
+        drop(command);
         let holder = Holder::Workers(moved.outcome().clone());
         let (memory, endpoint, unit) = (self.memory.clone(), self.endpoint, self.unit);
         let job = move |end: End| {
             // SAFETY: the host memory is lent until `moved` is decided, and `memory` is kept.
             let transfer =
                 || unsafe { context.paths().lanes.transfer(&service, &endpoint, host, unit) };
-            let result = end.result().and_then(|()| context.making_room(transfer));
+            let result =
+                end.result().and_then(|()| stopwatch.time(|| context.making_room(transfer)));
             drop((memory, service, context));
             log_failure(moved.end(result));
         };

@@ -16,5 +16,7 @@ mod rig;
 mod shared_memory;
 mod soak;
 mod strain;
+#[cfg(feature = "timeline")]
+mod timeline;
 mod transfers;
 mod views;

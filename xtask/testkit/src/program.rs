@@ -94,13 +94,26 @@ fn test_program() -> PathBuf {
 
 /// A command that starts `program` the way this process was started.
 fn command(program: &Path) -> Command {
-    match loader() {
+    let mut command = match loader() {
         Some(mut loader) => {
             loader.arg(program);
             loader
         }
         None => Command::new(program),
-    }
+    };
+    command.envs(listed_drivers().map(|list| (DRIVER_LIST, list)));
+    command
+}
+
+const DRIVER_LIST: &str = "OCL_ICD_FILENAMES";
+
+/// The variable as this process got it. Some OpenCL loaders cut it at each colon, in place.
+fn listed_drivers() -> Option<String> {
+    let block = String::from_utf8_lossy(&fs::read("/proc/self/environ").ok()?).into_owned();
+    let mut entries = block.split_terminator('\0');
+    let first = entries.find_map(|entry| entry.strip_prefix(DRIVER_LIST)?.strip_prefix('='))?;
+    let rest = entries.take_while(|entry| !entry.contains('='));
+    Some(std::iter::once(first).chain(rest).collect::<Vec<_>>().join(":"))
 }
 
 /// The dynamic loader, with its options, if this process was started through one. Rusticl needs a

@@ -108,11 +108,11 @@ fn a_file_that_cannot_be_used_says_why() -> Result<()> {
 
 #[test]
 fn the_check_example_prints_signatures_or_diagnostics() -> Result<()> {
-    let good = "kernel void name(global float* y, unsigned int n) {}\nkernel void idle() {}";
+    let good = "kernel void name(global float* y, unsigned int n) {}\nkernel void idle(int z) {}";
     let folder = folder_of(&[("good.cl", good), ("bad.cl", BROKEN)])?;
     let check = |name| output_of(example("check").current_dir(&folder).arg(name));
     let (good, bad) = (check("good.cl"), check("bad.cl"));
-    assert_eq!(String::from_utf8(good.stdout)?, "idle()\nname(global float* y, uint n)\n");
+    assert_eq!(String::from_utf8(good.stdout)?, "idle(int z)\nname(global float* y, uint n)\n");
     assert_eq!((good.status.code(), bad.status.code()), (Some(0), Some(1)));
     assert!(
         bad.stdout.is_empty() && String::from_utf8(bad.stderr)?.contains("\nbad.cl:3:12: error")
