@@ -194,7 +194,7 @@ impl Memory {
     /// One of them failed, or the contents rest on something that did.
     pub fn wait(&self) -> Result<()> {
         let (stamps, outcomes) = self.tracker().outstanding();
-        let end = |stamp: &Stamp| match stamp.timeline.is_done(stamp.epoch) {
+        let end = |stamp: &Stamp| match stamp.is_passed() {
             true => Ok(()),
             false => stamp.event()?.map_or(Ok(()), |event| event.wait()),
         };
