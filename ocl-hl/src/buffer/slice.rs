@@ -9,6 +9,7 @@ use bytemuck::Pod;
 use ocl_core::{self as cl, MigrationFlags, Query};
 
 use super::element_size;
+use crate::context::POCL;
 use crate::error::refuse;
 use crate::memory::{Access, Command, Memory};
 use crate::{Context, Queue, Result};
@@ -158,8 +159,16 @@ impl<T: Pod> Slice<T> {
         let (place, bytes) = (memory.place(), memory.bytes().len());
         let mut command = Command::new(queue, "migrate");
         command.uses(memory, Access::Write).moves(bytes);
+        // There the memory is the host's anyway. PoCL 3 would free an event twice if another thread
+        // used the buffer meanwhile.
+        let is_moot = flags == MigrationFlags::HOST && queue.device().is_cpu() && queue.context().is_of(POCL)?;
         // SAFETY: it is one command, on this memory alone.
-        unsafe { command.submit(|raw, order| place.enqueue_migrate(raw, bytes, flags, order)) }
+        unsafe {
+            command.submit(|raw, order| match is_moot {
+                true => queue.timeline().enqueue_turn(order),
+                false => place.enqueue_migrate(raw, bytes, flags, order),
+            })
+        }
     }
 
     /// Asks the driver one of [`info::mem`](crate::info::mem). A buffer from the pool may be

@@ -16,6 +16,7 @@ use crate::owned::Reference;
 use crate::transfer::Paths;
 use crate::{Device, Error, ErrorKind, Result};
 
+pub(crate) const INTEL: &str = "Intel(R) OpenCL";
 pub(crate) const POCL: &str = "Portable Computing Language";
 
 /// Devices of one platform that share memory, programs and events. Clones are the same context.

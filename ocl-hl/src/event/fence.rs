@@ -33,7 +33,7 @@ impl End {
 }
 
 /// Repeats a call whose failure would otherwise cost a leak or a hang.
-pub(crate) fn insist<T>(mut call: impl FnMut() -> cl::Result<T>) -> cl::Result<T> {
+pub(crate) fn insist<T, E>(mut call: impl FnMut() -> Result<T, E>) -> Result<T, E> {
     call().or_else(|_| call()).or_else(|_| call())
 }
 

@@ -21,6 +21,10 @@ pub(super) struct KeptViews {
 }
 
 impl KeptViews {
+    pub(super) fn is_empty(&self) -> bool {
+        self.by_bytes.is_empty()
+    }
+
     pub(super) fn get_or_create(
         &mut self,
         bytes: &Range<usize>,

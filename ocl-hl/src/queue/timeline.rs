@@ -254,7 +254,9 @@ impl Timeline {
         if first == checkpoints.len() {
             let closed = self.close_epoch();
             // SAFETY: the wait list is empty.
-            let fence = Fence::of(&[], |order| unsafe { self.enqueue_marker(order) })?;
+            let marker = || Fence::of(&[], |order| unsafe { self.enqueue_marker(order) });
+            // A destructor that cannot have this marker has to leak.
+            let fence = insist(marker)?;
             checkpoints.push_back((closed, fence));
         }
         Ok(Some(checkpoints[first].clone()))

@@ -61,12 +61,17 @@ fn sweep(fault: Fault) -> Result<()> {
                 exclude_unsupported(format_args!("{need:?}"));
                 continue;
             }
+            let before = sweep.ground.holdings();
             for &path in
                 paths.iter().filter(|&&path| scene.transfers || path == TransferPath::Plain)
             {
                 for is_unusual in [false, true] {
                     trials += sweep.scene(scene, Setting::new(path, is_unusual))?;
                 }
+            }
+            // Some releases are put off for a moment, which is too long to wait after each trial.
+            if !fault.may_leak() && !eventually(|| sweep.ground.holdings() == before) {
+                assert_eq!(sweep.ground.holdings(), before, "some trial of `{}` leaks", scene.name);
             }
         }
         println!("{}: {trials} trials of {fault:?}", sweep.ground.device);
@@ -86,12 +91,11 @@ impl Sweep {
     /// Calls are numbered for each function, since polls and threads shift the others' places.
     fn scene(&self, scene: &Scene, setting: Setting) -> Result<usize> {
         self.trace.restart(format!("`{}` with {setting:?}, and no fault", scene.name));
-        let before = self.ground.holdings();
         let mut bench = Bench::new(&self.ground, setting)?;
         let (result, calls) = self.faults.log(|| (scene.play)(&mut bench));
         result?;
         drop(bench);
-        self.check_released(&before);
+        self.check_released();
 
         let mut trials = 0;
         for function in BTreeSet::from_iter(calls).into_iter().filter(|f| self.fault.suits(f)) {
@@ -117,7 +121,6 @@ impl Sweep {
         function: &'static str,
         nth: usize,
     ) -> Result<bool> {
-        let before = self.ground.holdings();
         let mut bench = Bench::new(&self.ground, setting)?;
         let injected = self.fault.inject(self.faults, function, nth);
         // A scene panics if it is given wrong data.
@@ -131,20 +134,17 @@ impl Sweep {
         }
         bench.check_aftermath(self.fault);
         drop(bench);
-        self.check_released(&before);
+        self.check_released();
         drop(injected);
         Ok(has_struck)
     }
 
-    fn check_released(&self, before: &bench::Holdings) {
+    fn check_released(&self) {
         assert!(
             self.fault.may_leak() || eventually(watched::all_are_freed),
             "host memory is leaked"
         );
         watched::assert_none_freed_early();
-        if !self.fault.may_leak() && !eventually(|| self.ground.holdings() == *before) {
-            assert_eq!(self.ground.holdings(), *before, "a reference is leaked");
-        }
         assert_eq!(self.faults.take_violations(), [""; 0]);
     }
 }
