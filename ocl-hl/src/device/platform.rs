@@ -51,6 +51,17 @@ impl Platform {
         self.info(info::platform::NAME)
     }
 
+    /// Whether this is a PoCL that mishandles 1D images over buffers. For use by memory types.
+    ///
+    /// # Errors
+    /// The driver does not answer.
+    #[doc(hidden)]
+    pub fn is_pocl_before_7(&self) -> Result<bool> {
+        let version = self.info(info::platform::VERSION)?.to_lowercase();
+        let major = version.split_once(" pocl ").and_then(|(_, rest)| rest.split_once('.'));
+        Ok(major.is_some_and(|(major, _)| major.parse().is_ok_and(|major: u32| major < 7)))
+    }
+
     /// Asks the driver one of [`info::platform`].
     ///
     /// # Errors

@@ -119,7 +119,11 @@ impl Launcher {
         self.check_launch(queue, size, bindings).map_err(|error| self.named(error))?;
         // An image's type and access also depend on its format and flags, which a `Param` may not know.
         let is_image = |binding: &Binding<'_>| matches!(binding.kind, ParamKind::Image { .. });
-        if !are_checked || bindings.iter().any(is_image) {
+        let has_images = bindings.iter().any(is_image);
+        if has_images {
+            check_lone_image(queue.device(), bindings).map_err(|error| self.named(error))?;
+        }
+        if !are_checked || has_images {
             let kinds = || bindings.iter().map(|binding| binding.kind);
             if !self
                 .state
@@ -237,4 +241,21 @@ impl Launcher {
             _ => error,
         })
     }
+}
+
+/// PoCL 3 crashes if a launch's only memory object is an image over a buffer.
+fn check_lone_image(device: &Device, bindings: &[Binding<'_>]) -> Result<()> {
+    let mut objects = bindings.iter().filter(
+        |binding| matches!(binding.value, Value::Memory(memory, _) if memory.object().is_some()),
+    );
+    if let (Some(only), None) = (objects.next(), objects.next())
+        && matches!(only.kind, ParamKind::Image { type_name: "image1d_buffer_t", .. })
+        && device.platform().is_pocl_before_7()?
+    {
+        refuse!(
+            Unsupported,
+            "PoCL before 7 cannot launch with an image1d_buffer_t as the only memory; add a buffer parameter"
+        );
+    }
+    Ok(())
 }

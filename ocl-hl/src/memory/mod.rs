@@ -134,7 +134,7 @@ impl Memory {
     /// The same memory seen through another object, such as an image over a buffer.
     ///
     /// # Safety
-    /// `object` is live, was made from this memory's object, and the caller gives up one reference.
+    /// `object` is live, has the same storage as this memory's, and the caller gives up one reference.
     pub unsafe fn alias(&self, object: cl::Mem) -> Self {
         // SAFETY: passed on to the caller.
         let view = Some(Arc::new(unsafe { Owned::adopt(self.context(), object) }));
@@ -323,7 +323,10 @@ impl Memory {
 
     /// Whether this is a sub-buffer on a driver that cannot copy rectangles of one. PoCL 3 crashes,
     /// and Rusticl ignores where the sub-buffer starts.
-    pub(crate) fn misplaces_rects(&self) -> Result<bool> {
+    ///
+    /// # Errors
+    /// The driver does not answer.
+    pub fn misplaces_rects(&self) -> Result<bool> {
         Ok(self.view.is_some()
             && (self.context().is_of(POCL)? || self.context().is_of("rusticl")?))
     }
