@@ -209,20 +209,15 @@ impl RectCopy {
     ) -> Result<()> {
         let [bytes, rows, slices] = self.size;
         let is_mistaken = pitches.iter().all(|pitch| pitch.row == rows) && bytes != rows;
-        // SAFETY: the caller keeps the queue live, and the first command's event is ours.
+        // SAFETY: the caller keeps the queue live.
         unsafe {
             if !is_mistaken || platform_name(queue)? != "rusticl" {
                 return enqueue(self, order);
             }
-            let (mut first, mut rest) = (None, Self { size: [bytes, rows - 1, slices], ..self });
+            let mut rest = Self { size: [bytes, rows - 1, slices], ..self };
             rest.from.origin[1] += 1;
             rest.to.origin[1] += 1;
-            let row = Self { size: [bytes, 1, slices], ..self };
-            enqueue(row, Order::after(order.wait).signal(&mut first))?;
-            let result = enqueue(rest, Order { wait: first.as_slice(), ..order });
-            // After an error, the caller is free to reuse its host memory.
-            let ended = if result.is_err() { wait_for_events(first.as_slice()) } else { Ok(()) };
-            result.and(ended).and(first.map_or(Ok(()), |event| release(event)))
+            order.split([Self { size: [bytes, 1, slices], ..self }, rest], enqueue)
         }
     }
 }

@@ -22,6 +22,33 @@ impl ImageRegion {
         Ok((self.check(function)?, pitch, len))
     }
 
+    /// Has `enqueue` make the transfer, given an origin, a size and an offset in host memory.
+    ///
+    /// Rusticl overlooks the gaps between rows if the row pitch counts as many pixels as there are
+    /// rows, so there the first row gets a command of its own.
+    unsafe fn transfer(
+        self,
+        queue: Queue,
+        image: Mem,
+        pitch: Pitch,
+        order: Order<'_>,
+        mut enqueue: impl FnMut(([usize; 4], [usize; 3], usize), Order<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let ([x, y, z], [width, rows, slices]) = (self.origin, self.size);
+        // SAFETY: the caller keeps the handles live.
+        unsafe {
+            if width >= rows
+                || !pitch.row.is_multiple_of(rows)
+                || pitch.row / rows != get_info(image, info::image::ELEMENT_SIZE)?
+                || platform_name(queue)? != "rusticl"
+            {
+                return enqueue(([x, y, z, 0], self.size, 0), order);
+            }
+            let rest = ([x, y + 1, z, 0], [width, rows - 1, slices], pitch.row);
+            order.split([([x, y, z, 0], [width, 1, slices], 0), rest], enqueue)
+        }
+    }
+
     /// Checks a copy between this region of `image` and a buffer at `offset`. Gives the origin,
     /// and the bytes copied.
     pub(crate) unsafe fn check_with_buffer(
@@ -51,21 +78,24 @@ pub unsafe fn enqueue_read_image<T: Copy>(
     const F: &str = "clEnqueueReadImage";
     // SAFETY: the handles are live, and the region fits inside `into`.
     unsafe {
-        let (origin, pitch, len) = region.layout_in(F, image, pitch)?;
+        let (_, pitch, len) = region.layout_in(F, image, pitch)?;
         check::host_len(F, len, size_of_val(into))?;
-        enqueue!(
-            order,
-            clEnqueueReadImage(
-                queue.as_raw(),
-                image.as_raw(),
-                blocking as _,
-                origin.as_ptr(),
-                region.size.as_ptr(),
-                pitch.row,
-                pitch.slice,
-                into.as_mut_ptr().cast(),
+        let start = into.as_mut_ptr();
+        region.transfer(queue, image, pitch, order, |(origin, size, offset), order| {
+            enqueue!(
+                order,
+                clEnqueueReadImage(
+                    queue.as_raw(),
+                    image.as_raw(),
+                    blocking as _,
+                    origin.as_ptr(),
+                    size.as_ptr(),
+                    pitch.row,
+                    pitch.slice,
+                    start.byte_add(offset).cast(),
+                )
             )
-        )
+        })
     }
 }
 
@@ -84,21 +114,24 @@ pub unsafe fn enqueue_write_image<T: Copy>(
     const F: &str = "clEnqueueWriteImage";
     // SAFETY: the handles are live, and the region fits inside `from`.
     unsafe {
-        let (origin, pitch, len) = region.layout_in(F, image, pitch)?;
+        let (_, pitch, len) = region.layout_in(F, image, pitch)?;
         check::host_len(F, len, size_of_val(from))?;
-        enqueue!(
-            order,
-            clEnqueueWriteImage(
-                queue.as_raw(),
-                image.as_raw(),
-                blocking as _,
-                origin.as_ptr(),
-                region.size.as_ptr(),
-                pitch.row,
-                pitch.slice,
-                from.as_ptr().cast(),
+        let start = from.as_ptr();
+        region.transfer(queue, image, pitch, order, |(origin, size, offset), order| {
+            enqueue!(
+                order,
+                clEnqueueWriteImage(
+                    queue.as_raw(),
+                    image.as_raw(),
+                    blocking as _,
+                    origin.as_ptr(),
+                    size.as_ptr(),
+                    pitch.row,
+                    pitch.slice,
+                    start.byte_add(offset).cast(),
+                )
             )
-        )
+        })
     }
 }
 

@@ -69,6 +69,24 @@ impl<'a> Order<'a> {
         Ok(result)
     }
 
+    /// Has `enqueue` make a command for each of two parts, which together keep this order.
+    #[cold]
+    pub(crate) unsafe fn split<P>(
+        self,
+        [first, second]: [P; 2],
+        mut enqueue: impl FnMut(P, Order<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut between = None;
+        enqueue(first, Order::after(self.wait).signal(&mut between))?;
+        let result = enqueue(second, Order { wait: between.as_slice(), ..self });
+        // SAFETY: the first command's event is ours.
+        unsafe {
+            // After an error, the caller is free to reuse its host memory.
+            let ended = if result.is_err() { wait_for_events(between.as_slice()) } else { Ok(()) };
+            result.and(ended).and(between.map_or(Ok(()), |event| crate::release(event)))
+        }
+    }
+
     /// Stands in for a command on zero bytes, which some drivers refuse: it only keeps the order.
     #[cold]
     pub(crate) unsafe fn without_command(self, queue: Queue, blocking: Blocking) -> Result<()> {

@@ -111,7 +111,7 @@ impl Param for Sampler {
 // SAFETY: it is a sampler.
 unsafe impl Arg for &Sampler {
     fn binding(&self) -> Binding<'_> {
-        Binding::sampler(&self.handle)
+        Binding::sampler(&self.handle, &self.keeper)
     }
 }
 

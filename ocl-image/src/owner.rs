@@ -94,6 +94,7 @@ impl<K: Kind, F: Format> Image<K, F> {
     ///
     /// # Errors
     /// The image has another format than `G`. The error hands it back.
+    #[expect(clippy::result_large_err, reason = "the image is as large on success")]
     pub fn into_cast<G: Format>(self) -> Result<Image<K, G>, TransferError<Self>> {
         match self.image.check_cast::<G>() {
             Ok(()) => Ok(Image::of(self.image)),

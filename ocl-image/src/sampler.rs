@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ocl_hl::extend::{Owned, refuse};
+use ocl_hl::extend::{Memory, Owned, refuse};
 use ocl_hl::ocl_core as cl;
 use ocl_hl::{Context, Need, Query, Result, info};
 
@@ -36,6 +36,8 @@ pub enum Coordinates {
 #[derive(Clone, Debug)]
 pub struct Sampler {
     pub(crate) handle: Arc<Owned<cl::Sampler>>,
+    /// Holds the handle until the launches that use it have ended.
+    pub(crate) keeper: Memory,
 }
 
 impl Sampler {
@@ -71,7 +73,7 @@ impl Sampler {
             let create = || cl::create_sampler(context.as_raw(), is_normalized, addressing, filter);
             Owned::adopt(context, context.making_room(create)?)
         };
-        Ok(Self { handle: Arc::new(handle) })
+        Ok(Self::of(context, handle))
     }
 
     /// Asks the driver one of [`info::sampler`].
@@ -106,7 +108,7 @@ impl Sampler {
     /// `sampler` is live, and the caller gives up one reference.
     pub unsafe fn adopt_raw(context: &Context, sampler: cl::Sampler) -> Result<Self> {
         // SAFETY: passed on to the caller, but for the context, which is checked next.
-        let adopted = Self { handle: Arc::new(unsafe { Owned::adopt(context, sampler) }) };
+        let adopted = Self::of(context, unsafe { Owned::adopt(context, sampler) });
         if adopted.info(info::sampler::CONTEXT)? != context.as_raw() {
             refuse!(WrongContext, "the sampler belongs to another context");
         }
@@ -126,5 +128,10 @@ impl Sampler {
             cl::retain(sampler)?;
             Self::adopt_raw(context, sampler)
         }
+    }
+
+    fn of(context: &Context, handle: Owned<cl::Sampler>) -> Self {
+        let handle = Arc::new(handle);
+        Self { keeper: Memory::keeping(context, handle.clone()), handle }
     }
 }

@@ -24,7 +24,7 @@ pub(super) enum Value<'a> {
     Memory(&'a Memory, Access),
     Null,
     Local { bytes: usize },
-    Sampler(&'a Owned<cl::Sampler>),
+    Sampler(&'a Owned<cl::Sampler>, &'a Memory),
     Queue(&'a Owned<cl::Queue>),
 }
 
@@ -50,9 +50,10 @@ impl<'a> Binding<'a> {
         Self::new(kind, Value::Memory(memory, access))
     }
 
-    /// A sampler.
-    pub fn sampler(sampler: &'a Owned<cl::Sampler>) -> Self {
-        Self::new(ParamKind::Sampler, Value::Sampler(sampler))
+    /// A sampler, and the memory that is [`keeping`](Memory::keeping) it: PoCL 7 reads a sampler
+    /// when the kernel runs, and does not retain it until then.
+    pub fn sampler(sampler: &'a Owned<cl::Sampler>, keeper: &'a Memory) -> Self {
+        Self::new(ParamKind::Sampler, Value::Sampler(sampler, keeper))
     }
 
     #[inline]
@@ -74,7 +75,7 @@ impl<'a> Binding<'a> {
     #[inline]
     pub(super) fn check(&self, context: &Context) -> Result<()> {
         let root = match self.value {
-            Value::Sampler(sampler) => sampler.root(),
+            Value::Sampler(sampler, _) => sampler.root(),
             Value::Queue(queue) => queue.root(),
             _ => context.root(),
         };
@@ -128,7 +129,7 @@ impl<'a> Binding<'a> {
                 },
                 Value::Null => cl::set_kernel_arg(kernel, index, &None::<cl::Mem>),
                 Value::Local { bytes } => cl::set_kernel_arg_local(kernel, index, bytes),
-                Value::Sampler(sampler) => cl::set_kernel_arg(kernel, index, &sampler.get()),
+                Value::Sampler(sampler, _) => cl::set_kernel_arg(kernel, index, &sampler.get()),
                 Value::Queue(queue) => cl::set_kernel_arg(kernel, index, &queue.get()),
             }
         }

@@ -164,7 +164,7 @@ impl Recorder {
             // SAFETY: the binding's borrow keeps the handle live, and its context has been checked.
             self.kept.push(unsafe {
                 match binding.value {
-                    Value::Sampler(sampler) => Box::new(Owned::retain(context, sampler.get())?),
+                    Value::Sampler(sampler, _) => Box::new(Owned::retain(context, sampler.get())?),
                     Value::Queue(queue) => Box::new(Owned::retain(context, queue.get())?),
                     _ => continue,
                 }

@@ -10,7 +10,7 @@ use super::binding::{Binding, Held, Value};
 use super::work_size::Allowance;
 use crate::error::refuse;
 use crate::lock::Lock;
-use crate::memory::{Command, Place};
+use crate::memory::{Access, Command, Place};
 use crate::{Device, Error, ErrorKind, Event, Owned, ParamKind, Program, Queue, Result, Signature};
 
 /// A kernel without its parameter types, so that a launch is compiled once.
@@ -93,6 +93,11 @@ impl Launcher {
         command.label.is_launch = true;
         for (memory, access) in bindings.iter().flat_map(Binding::uses) {
             command.uses(memory, access);
+        }
+        for binding in bindings {
+            if let Value::Sampler(_, keeper) = binding.value {
+                command.uses(keeper, Access::Read);
+            }
         }
         // SAFETY: the lock keeps the arguments as they were set, and each is a declared use.
         let submitted = unsafe {

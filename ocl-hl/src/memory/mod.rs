@@ -83,6 +83,7 @@ enum Storage {
     Nothing,
     Object { handle: Owned<cl::Mem>, capacity: usize },
     Shared(SharedBlock),
+    Kept(Box<dyn Send + Sync>),
 }
 
 fn new_id() -> u64 {
@@ -269,6 +270,12 @@ impl Memory {
         Ok(memory)
     }
 
+    /// Stands for `value` in commands, and drops it only when they have all ended. It is for an
+    /// object that a driver does not keep by itself.
+    pub fn keeping(context: &Context, value: impl Send + Sync + 'static) -> Self {
+        Self::new(context, Place::Nowhere, 1, MemFlags::READ_ONLY, Storage::Kept(Box::new(value)))
+    }
+
     pub(crate) fn of_shared(context: &Context, block: SharedBlock, size: usize) -> Self {
         Self::new(context, block.place(), size, MemFlags::READ_WRITE, Storage::Shared(block))
     }
@@ -428,6 +435,7 @@ impl Drop for Allocation {
             Storage::Shared(block) => {
                 drop_after(Stamp::events(uses.iter().map(|u| &u.stamp)), block)
             }
+            Storage::Kept(value) => drop_after(Stamp::events(uses.iter().map(|u| &u.stamp)), value),
             _ => {}
         }
     }
