@@ -9,8 +9,10 @@ use serde_json::Value;
 
 use crate::rig::*;
 
+type Tracks = BTreeMap<String, Vec<Value>>;
+
 /// The complete events of a trace, by their track's name. No two on a queue's track overlap.
-fn tracks(path: &std::path::Path) -> Result<BTreeMap<String, Vec<Value>>> {
+fn tracks(path: &std::path::Path) -> Result<Tracks> {
     let trace: Value = serde_json::from_slice(&std::fs::read(path)?)?;
     let events = trace["traceEvents"].as_array().unwrap();
     let mut tracks = BTreeMap::<_, Vec<Value>>::new();
@@ -45,9 +47,7 @@ fn names<'a>(spans: &'a [Value], category: &str) -> Vec<&'a str> {
 }
 
 /// The tracks that `body` leaves in a process of its own, and that process's exit status.
-fn traced(
-    body: impl FnOnce() -> Result<()>,
-) -> Result<(BTreeMap<String, Vec<Value>>, Option<i32>)> {
+fn traced(body: impl FnOnce() -> Result<()>) -> Result<(Tracks, Option<i32>)> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("run.json");
     let output = own_process_output(&[("OCL_TRACE", path.to_str().unwrap())], body);
