@@ -116,11 +116,7 @@ impl Maps for HlImage<'_> {
 }
 
 impl Core {
-<<<<<<< HEAD
-    pub(super) fn image(&self, [width, height]: [usize; 2]) -> Result<impl Fills + Copies> {
-=======
-    fn image(&self, [width, height]: [usize; 2]) -> Result<impl Fills + Copies + Maps> {
->>>>>>> 16547df (Time image maps against the plain call)
+    pub(super) fn image(&self, [width, height]: [usize; 2]) -> Result<impl Fills + Copies + Maps> {
         let size = [width, height, 1];
         let (flags, desc) = (MemFlags::READ_WRITE, ImageDesc::new(MemType::IMAGE2D, size));
         // SAFETY: the context is held.
