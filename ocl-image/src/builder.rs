@@ -142,7 +142,7 @@ impl<'a, K: Kind, F: Format> ImageBuilder<'a, K, F> {
             };
             Owned::adopt(context, context.making_room(create)?)
         };
-        Untyped::new::<F>(Memory::of_object(context, handle, bytes, flags), size, format)
+        Untyped::new::<K, F>(Memory::of_object(context, handle, bytes, flags), size, format)
             .map(Image::of)
     }
 }

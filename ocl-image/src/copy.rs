@@ -2,12 +2,13 @@
 
 use std::ops::RangeBounds;
 
-use ocl_hl::extend::{Access, Command, Memory, refuse};
-use ocl_hl::ocl_core::{self as cl, ImageRegion, Order};
-use ocl_hl::{Buffer, Pod, Queue, Result, Slice};
+use ocl_hl::extend::refuse;
+use ocl_hl::ocl_core::ImageRegion;
+use ocl_hl::{ErrorCode, Queue, Result, Slice};
 
 use crate::format::describe;
 use crate::kind::own_axes;
+use crate::part::Part;
 use crate::{Format, Image, ImageBuilder, Kind, Pixels, Region};
 
 impl<K: Kind, F: Format> Pixels<K, F> {
@@ -32,8 +33,8 @@ impl<K: Kind, F: Format> Pixels<K, F> {
             let (from, to) = (describe(source.format()), describe(self.format()));
             refuse!(InvalidInput, "cannot copy pixels of {from} to an image of {to}");
         }
-        // SAFETY: both regions have been located, and the borrow of `self` is mutable.
-        unsafe { self.copy_region(queue, to, source, from) }
+        // SAFETY: they are different images, and the borrow of `self` is mutable.
+        unsafe { self.untyped().part(to).copy_from(queue, &source.untyped().part(from)) }
     }
 
     /// Copies the region `from` to the region `to`, which may overlap it.
@@ -48,13 +49,19 @@ impl<K: Kind, F: Format> Pixels<K, F> {
     ) -> Result<()> {
         let (from, to) = (self.locate(&from)?, self.locate(&to)?);
         check_sizes::<K, K>(from, to)?;
-        if (0..3).any(|axis| from.origin[axis].abs_diff(to.origin[axis]) >= to.size[axis]) {
-            // SAFETY: both regions have been located and do not overlap, and the borrow is mutable.
-            return unsafe { self.copy_region(queue, to, self, from) };
+        let are_apart =
+            (0..3).any(|axis| from.origin[axis].abs_diff(to.origin[axis]) >= to.size[axis]);
+        let (from, to) = (self.untyped().part(from), self.untyped().part(to));
+        if are_apart {
+            // SAFETY: they do not overlap, and the borrow is mutable.
+            match unsafe { to.copy_from(queue, &from) } {
+                // Intel's runtime takes different layers of an array to overlap.
+                Err(error) if error.code() == Some(ErrorCode::MEM_COPY_OVERLAP) => {}
+                result => return result,
+            }
         }
-        let mut spare = Buffer::<u8>::zeroed(queue, self.untyped().bytes_of(from))?;
-        self.unload(queue, from, &mut spare, ..)?;
-        self.load(queue, to, &spare, ..)
+        // SAFETY: the borrow is mutable.
+        unsafe { to.copy_by_way_of_a_buffer(queue, &from) }
     }
 
     /// Copies the range `from` of `buffer`, row by row, to the region `to`, without waiting.
@@ -69,7 +76,9 @@ impl<K: Kind, F: Format> Pixels<K, F> {
         buffer: &Slice<F::Element>,
         from: impl RangeBounds<usize>,
     ) -> Result<()> {
-        self.load(queue, self.locate(&to)?, buffer, from)
+        let to = self.untyped().part(self.locate(&to)?);
+        // SAFETY: the borrow of `self` is mutable, so it does not lie in `buffer`.
+        unsafe { to.copy_from(queue, &Part::of_buffer(buffer, from, to.bytes)?) }
     }
 
     /// Copies the region `from`, row by row, to the range `to` of `buffer`, without waiting.
@@ -84,7 +93,9 @@ impl<K: Kind, F: Format> Pixels<K, F> {
         buffer: &mut Slice<F::Element>,
         to: impl RangeBounds<usize>,
     ) -> Result<()> {
-        self.unload(queue, self.locate(&from)?, buffer, to)
+        let from = self.untyped().part(self.locate(&from)?);
+        // SAFETY: the borrow of `buffer` is mutable, so `self` does not lie in it.
+        unsafe { Part::of_buffer(buffer, to, from.bytes)?.copy_from(queue, &from) }
     }
 
     /// A new image with the same pixels and kernel access.
@@ -97,64 +108,6 @@ impl<K: Kind, F: Format> Pixels<K, F> {
         copy.copy_from(queue, .., self, ..)?;
         Ok(copy)
     }
-
-    /// # Safety
-    /// The regions lie inside their images, have one size and do not overlap. `self` may be written.
-    unsafe fn copy_region<L: Kind>(
-        &self,
-        queue: &Queue,
-        to: ImageRegion,
-        source: &Pixels<L, F>,
-        from: ImageRegion,
-    ) -> Result<()> {
-        let (source, target) = (source.untyped(), self.untyped());
-        let ends = Ends { from: &source.memory, to: &target.memory, is_all: target.is_all(to) };
-        // SAFETY: passed on to the caller.
-        unsafe {
-            ends.copy(queue, target.bytes_of(to), |raw, source, target, order| {
-                cl::enqueue_copy_image(raw, source, target, from, to.origin, order)
-            })
-        }
-    }
-
-    /// `to` has been located.
-    pub(crate) fn load<T: Pod>(
-        &mut self,
-        queue: &Queue,
-        to: ImageRegion,
-        buffer: &Slice<T>,
-        from: impl RangeBounds<usize>,
-    ) -> Result<()> {
-        let (image, bytes) = (self.untyped(), self.untyped().bytes_of(to));
-        let offset = offset_in(buffer, from, bytes)?;
-        let ends = Ends { from: buffer.memory(), to: &image.memory, is_all: image.is_all(to) };
-        // SAFETY: both parts lie inside their memory, and the borrow of `self` is mutable.
-        unsafe {
-            ends.copy(queue, bytes, |raw, buffer, image, order| {
-                cl::enqueue_copy_buffer_to_image(raw, buffer, image, offset, to, order)
-            })
-        }
-    }
-
-    /// `from` has been located.
-    fn unload<T: Pod>(
-        &self,
-        queue: &Queue,
-        from: ImageRegion,
-        buffer: &mut Slice<T>,
-        to: impl RangeBounds<usize>,
-    ) -> Result<()> {
-        let bytes = self.untyped().bytes_of(from);
-        let offset = offset_in(buffer, to, bytes)?;
-        let is_all = bytes == buffer.len() * size_of::<T>();
-        let ends = Ends { from: self.memory(), to: buffer.memory(), is_all };
-        // SAFETY: both parts lie inside their memory, and the borrow of `buffer` is mutable.
-        unsafe {
-            ends.copy(queue, bytes, |raw, image, buffer, order| {
-                cl::enqueue_copy_image_to_buffer(raw, image, buffer, from, offset, order)
-            })
-        }
-    }
 }
 
 fn check_sizes<L: Kind, K: Kind>(from: ImageRegion, to: ImageRegion) -> Result<()> {
@@ -163,56 +116,4 @@ fn check_sizes<L: Kind, K: Kind>(from: ImageRegion, to: ImageRegion) -> Result<(
         refuse!(LengthMismatch, "cannot copy {from:?} pixels to {to:?}");
     }
     Ok(())
-}
-
-/// The byte at which `range` starts in `buffer`, if it holds exactly `bytes`.
-fn offset_in<T: Pod>(
-    buffer: &Slice<T>,
-    range: impl RangeBounds<usize>,
-    bytes: usize,
-) -> Result<usize> {
-    let span = buffer.byte_range(range)?;
-    if span.len() != bytes {
-        let (given, needed) = (span.len() / size_of::<T>(), bytes / size_of::<T>());
-        refuse!(
-            LengthMismatch,
-            "the buffer's range has {given} elements, but the region needs {needed}"
-        );
-    }
-    Ok(span.start)
-}
-
-struct Ends<'a> {
-    from: &'a Memory,
-    to: &'a Memory,
-    /// Whether the copy writes all of `to`.
-    is_all: bool,
-}
-
-impl Ends<'_> {
-    /// # Safety
-    /// `enqueue` enqueues one copy from its first object to its second, which the caller may write.
-    unsafe fn copy(
-        &self,
-        queue: &Queue,
-        bytes: usize,
-        enqueue: impl Fn(cl::Queue, cl::Mem, cl::Mem, Order<'_>) -> cl::Result<()>,
-    ) -> Result<()> {
-        if bytes == 0 {
-            return self
-                .from
-                .check_context(queue.context())
-                .and(self.to.check_context(queue.context()));
-        }
-        let (Some(from), Some(to)) = (self.from.object(), self.to.object()) else {
-            refuse!(Unsupported, "pixels can be copied to and from a buffer, but not SVM or USM");
-        };
-        let mut command = Command::new(queue, "copy");
-        command
-            .uses(self.from, Access::Read)
-            .uses(self.to, Access::writing(self.is_all))
-            .moves(bytes);
-        // SAFETY: passed on to the caller.
-        unsafe { command.submit(|raw, order| enqueue(raw, from, to, order)) }
-    }
 }

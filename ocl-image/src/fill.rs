@@ -5,8 +5,16 @@ use ocl_hl::ocl_core::{self as cl, ImageRegion, MemType};
 use ocl_hl::{Buffer, Need, Queue, Result};
 
 use crate::format::{Color, channel_names};
-use crate::support::{all_support, zero_color};
-use crate::{Format, Kind, Pixels, Region};
+use crate::support::{all_support, is_rusticl, zero_color};
+use crate::{Dynamic, FillColor, Format, Image1d, Kind, Pixels, Region};
+
+/// Every device allows a 1D image this wide.
+const SEED_PIXELS: usize = 2048;
+
+/// In a 1D image over a buffer, PoCL 3 crashes and Rusticl fills the wrong bytes.
+fn cannot_fill_in_a_buffer(queue: &Queue) -> Result<bool> {
+    Ok(is_rusticl(queue)? || queue.device().platform().is_pocl_before_7()?)
+}
 
 impl<K: Kind, F: Format> Pixels<K, F> {
     /// Sets every pixel of `region` as if a kernel had written `color` to it, without waiting.
@@ -29,6 +37,9 @@ impl<K: Kind, F: Format> Pixels<K, F> {
         if bytes == 0 {
             return image.memory.check_context(queue.context());
         }
+        if image.linear().is_some() && cannot_fill_in_a_buffer(queue)? {
+            return self.fill_by_doubling(queue, region, color);
+        }
         let mut command = Command::new(queue, "fill");
         command.uses(
             &image.memory,
@@ -40,6 +51,32 @@ impl<K: Kind, F: Format> Pixels<K, F> {
                 cl::enqueue_fill_image(raw, image.object, color, region, order)
             })
         }
+    }
+
+    /// Fills a short image of its own, and copies that along `region` of a 1D image.
+    fn fill_by_doubling(
+        &mut self,
+        queue: &Queue,
+        region: ImageRegion,
+        color: FillColor,
+    ) -> Result<()> {
+        let (image, [start, ..], [len, ..]) = (self.untyped(), region.origin, region.size);
+        let run = |at, len| image.part(ImageRegion { origin: [at, 0, 0], size: [len, 1, 1] });
+        let mut done = len.min(SEED_PIXELS);
+        let builder = Image1d::with_format(queue, image.format).kernel_access(self.kernel_access());
+        let mut seed = builder.zeroed([done])?;
+        seed.fill(queue, .., color)?;
+        let seed = seed.untyped().part(ImageRegion::whole([done, 1, 1]));
+        // SAFETY: the runs of each copy lie inside the region and apart, and the borrow is mutable.
+        unsafe {
+            run(start, done).copy_from(queue, &seed)?;
+            while done < len {
+                let step = done.min(len - done);
+                run(start + done, step).copy_from(queue, &run(start, step))?;
+                done += step;
+            }
+        }
+        Ok(())
     }
 
     /// A fill need not touch padding, and nothing is known of a vendor's format.
@@ -58,7 +95,7 @@ impl<K: Kind, F: Format> Pixels<K, F> {
         }
         if !self.fill_sets_every_bit() || !all_support(self.context(), Need::V1_2) {
             let zeros = Buffer::<u8>::zeroed(queue, image.bytes_of(all))?;
-            return self.load(queue, all, &zeros, ..);
+            return self.cast_mut::<Dynamic>()?.copy_from_buffer(queue, .., &zeros, ..);
         }
         let zero = zero_color(image.format.data_type);
         // SAFETY: the memory is new, and keeps its object live for as long as it has the closure.

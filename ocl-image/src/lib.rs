@@ -28,6 +28,7 @@ mod kind;
 mod limits;
 mod map;
 mod owner;
+mod part;
 mod pixels;
 mod region;
 mod sampler;
@@ -57,6 +58,10 @@ pub use self::region::{HostRegion, Pitched, Region, Window};
 pub use self::sampler::{Coordinates, Sampler};
 pub use self::support::{read_write_formats, supported_formats};
 pub use self::view::{ImageView, ImageViewMut};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/images.md")]
+struct Manual;
 
 /// Keeps other crates from adding kinds and formats, whose constants unsafe code relies on.
 mod private {

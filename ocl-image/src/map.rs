@@ -83,9 +83,24 @@ impl<K: Kind, F: Format> Pixels<K, F> {
             return Ok((map, queue.join()?));
         }
         let mut pitch = Pitch::TIGHT;
+        let memory = image.linear().map_or(&image.memory, |buffer| &buffer.memory);
         // SAFETY: the region lies inside the image, and the guard holds the borrow.
         let (mapping, event) = unsafe {
-            Mapping::start(queue, &image.memory, access, |raw, flags, order| {
+            Mapping::start(queue, memory, access, |raw, flags, order| {
+                if let Some(buffer) = image.linear() {
+                    let (offset, len) =
+                        (region.origin[0] * image.pixel_size, image.bytes_of(region));
+                    let mapped = cl::enqueue_map_buffer(
+                        raw,
+                        buffer.object,
+                        Blocking::No,
+                        flags,
+                        offset,
+                        len,
+                        order,
+                    );
+                    return mapped.map(NonNull::cast);
+                }
                 let start;
                 (start, pitch) =
                     cl::enqueue_map_image(raw, image.object, Blocking::No, flags, region, order)?;
@@ -116,7 +131,7 @@ fn checked_pitch<T>(
     if row < used(width * pixel_size, rows) || slice < used(slice_len, slices) {
         refuse!(Driver, "the driver mapped {size:?} pixels of {pixel_size} bytes with {pitch:?}");
     }
-    if (start.addr().get() | row | slice) % align_of::<T>() != 0 {
+    if !(start.addr().get() | row | slice).is_multiple_of(align_of::<T>()) {
         refuse!(
             Misaligned,
             "the driver mapped the image at {start:p} with {pitch:?}, but its pixels need multiples of {}",

@@ -4,9 +4,10 @@ use std::marker::PhantomData;
 
 use ocl_hl::extend::{Memory, refuse};
 use ocl_hl::ocl_core::{self as cl, MemType};
-use ocl_hl::{Context, Queue, Result, TransferError, info};
+use ocl_hl::{Context, ErrorCode, Need, Queue, Result, TransferError, info};
 
-use crate::pixels::{Untyped, derefs_to_pixels};
+use crate::pixels::{Parent, Untyped, derefs_to_pixels};
+use crate::support::all_support;
 use crate::{Dim1, Dim1Array, Dim1Buffer, Dim2, Dim2Array, Dim3};
 use crate::{Dynamic, FixedFormat, Format, ImageBuilder, ImageFormat, Kind};
 
@@ -158,7 +159,13 @@ impl<K: Kind, F: Format> Image<K, F> {
             }
             cl::get_info(image, info::image::FORMAT)?
         };
-        Untyped::new::<F>(memory, size, format).map(Self::of)
+        let mut adopted = Self::of(Untyped::new::<K, F>(memory, size, format)?);
+        if matches!(kind, MemType::IMAGE1D_BUFFER | MemType::IMAGE2D)
+            && all_support(context, Need::V1_2)
+        {
+            adopted.image.parent = adopted.find_parent()?;
+        }
+        Ok(adopted)
     }
 
     /// Takes a reference of its own, and is otherwise like [`adopt_raw`](Self::adopt_raw).
@@ -173,6 +180,23 @@ impl<K: Kind, F: Format> Image<K, F> {
         unsafe {
             cl::retain(image)?;
             Self::adopt_raw(context, image)
+        }
+    }
+
+    fn find_parent(&self) -> Result<Option<Parent>> {
+        let Some(object) = self.info(info::image::BUFFER)? else { return Ok(None) };
+        let row_pitch = self.info(info::image::ROW_PITCH)?;
+        // SAFETY: the image keeps its parent live, and the new reference is ours.
+        unsafe {
+            let memory = match cl::retain(object) {
+                // Intel's runtime disowns the handle once its maker has released it.
+                Err(error) if error.code() == Some(ErrorCode::INVALID_MEM_OBJECT) => {
+                    return Ok(None);
+                }
+                retained => retained.map(|()| self.memory().alias(object))?,
+            };
+            let is_buffer = cl::get_info(object, info::mem::TYPE)? == MemType::BUFFER;
+            Ok(is_buffer.then_some(Parent { memory, object, row_pitch }))
         }
     }
 

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::{ptr, slice};
 
 use ocl_hl::extend::{Access, Command, Memory, refuse};
-use ocl_hl::ocl_core::{self as cl, ImageRegion, MemFlags, MigrationFlags};
+use ocl_hl::ocl_core::{self as cl, ImageRegion, MemFlags, MemType, MigrationFlags};
 use ocl_hl::{Context, KernelAccess, Query, Queue, Result, info};
 
 use crate::format::describe;
@@ -15,10 +15,20 @@ use crate::{Dynamic, Format, HostRegion, ImageFormat, Kind};
 /// The most that a transfer keeps in one piece.
 const LARGEST_PIXEL: usize = 64;
 
+/// The buffer that an image lies in, as the same memory.
+pub(crate) struct Parent {
+    pub(crate) memory: Memory,
+    pub(crate) object: cl::Mem,
+    /// In bytes. A 1D image has none.
+    pub(crate) row_pitch: usize,
+}
+
 /// An image without its types.
 pub(crate) struct Untyped {
     pub(crate) memory: Memory,
     pub(crate) object: cl::Mem,
+    pub(crate) kind: MemType,
+    pub(crate) parent: Option<Parent>,
     /// An empty image has an object of its own all the same, so that a kernel can take it.
     pub(crate) size: [usize; 3],
     pub(crate) format: ImageFormat,
@@ -29,8 +39,8 @@ pub(crate) struct Untyped {
 }
 
 impl Untyped {
-    /// `memory` is an image of this size and format. It is checked against `F`.
-    pub(crate) fn new<F: Format>(
+    /// `memory` is an image of kind `K`, and of this size and format. It is checked against `F`.
+    pub(crate) fn new<K: Kind, F: Format>(
         memory: Memory,
         size: [usize; 3],
         format: ImageFormat,
@@ -45,7 +55,16 @@ impl Untyped {
                 describe(format)
             );
         }
-        let image = Self { memory, object, size, format, pixel_size, fills_memory: true };
+        let image = Self {
+            memory,
+            object,
+            kind: K::MEM_TYPE,
+            parent: None,
+            size,
+            format,
+            pixel_size,
+            fills_memory: true,
+        };
         image.check_cast::<F>().map(|()| image)
     }
 
@@ -65,6 +84,13 @@ impl Untyped {
             );
         }
         Ok(())
+    }
+
+    /// The buffer of a 1D image over one, which transfers, copies and maps use in its place. On
+    /// such images PoCL 3 crashes in copies, and Rusticl moves the wrong bytes.
+    #[inline]
+    pub(crate) fn linear(&self) -> Option<&Parent> {
+        self.parent.as_ref().filter(|_| self.kind == MemType::IMAGE1D_BUFFER)
     }
 
     /// Whether writing `region` leaves no byte of the memory as it was.

@@ -2,7 +2,7 @@
 
 use ocl_hl::extend::refuse;
 use ocl_hl::ocl_core::{self as cl, MemFlags, MemType};
-use ocl_hl::{Context, KernelAccess, Need, Result, info};
+use ocl_hl::{Context, KernelAccess, Need, Queue, Result, info};
 
 use crate::format::{channel_names, describe, is_invalid_pair, is_srgb};
 use crate::{ChannelOrder, ChannelType, FillColor, ImageFormat, Kind};
@@ -54,6 +54,10 @@ pub(crate) fn first_version(kind: MemType) -> Need {
 
 pub(crate) fn all_support(context: &Context, need: Need) -> bool {
     context.devices().iter().all(|device| device.supports(need))
+}
+
+pub(crate) fn is_rusticl(queue: &Queue) -> Result<bool> {
+    Ok(queue.device().platform().name()? == "rusticl")
 }
 
 fn listed(context: &Context, kind: MemType, flags: MemFlags) -> Result<Vec<ImageFormat>> {

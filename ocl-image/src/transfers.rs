@@ -117,8 +117,10 @@ impl<K: Kind, F: Format> Pixels<K, F> {
         let (image, region) = (self.untyped(), self.locate(asked)?);
         let (pixel_size, [width, rows, slices]) = (image.pixel_size, region.size);
         let pitch = asked.padding().in_bytes(region.size, pixel_size)?;
-        let end =
-            ImageEnd { object: image.object, kind: K::MEM_TYPE, origin: region.origin, pixel_size };
+        let (object, kind) = image
+            .linear()
+            .map_or((image.object, image.kind), |buffer| (buffer.object, MemType::BUFFER));
+        let end = ImageEnd { object, kind, origin: region.origin, pixel_size };
         let size =
             if region.size.contains(&0) { [0; 3] } else { [width * pixel_size, rows, slices] };
         // SAFETY: the region lies inside the image, whose pixels have 1 to 64 bytes, and writers hold
@@ -132,7 +134,7 @@ impl<K: Kind, F: Format> Pixels<K, F> {
     }
 }
 
-/// The region of an image that starts at `origin`.
+/// The region of an image that starts at `origin`, or of the buffer that a 1D image lies in.
 #[derive(Debug)]
 pub(crate) struct ImageEnd {
     object: cl::Mem,
@@ -167,7 +169,13 @@ unsafe impl Endpoint for ImageEnd {
     ) -> cl::Result<()> {
         let (region, pitch) = self.place(piece);
         // SAFETY: passed on to the caller.
-        unsafe { cl::enqueue_read_image(queue, self.object, blocking, region, pitch, host, order) }
+        unsafe {
+            if self.kind == MemType::BUFFER {
+                let offset = region.origin[0] * self.pixel_size;
+                return cl::enqueue_read_buffer(queue, self.object, blocking, offset, host, order);
+            }
+            cl::enqueue_read_image(queue, self.object, blocking, region, pitch, host, order)
+        }
     }
 
     unsafe fn write(
@@ -180,6 +188,12 @@ unsafe impl Endpoint for ImageEnd {
     ) -> cl::Result<()> {
         let (region, pitch) = self.place(piece);
         // SAFETY: passed on to the caller.
-        unsafe { cl::enqueue_write_image(queue, self.object, blocking, region, pitch, host, order) }
+        unsafe {
+            if self.kind == MemType::BUFFER {
+                let offset = region.origin[0] * self.pixel_size;
+                return cl::enqueue_write_buffer(queue, self.object, blocking, offset, host, order);
+            }
+            cl::enqueue_write_image(queue, self.object, blocking, region, pitch, host, order)
+        }
     }
 }

@@ -4,10 +4,13 @@ use std::marker::PhantomData;
 
 use ocl_hl::extend::refuse;
 use ocl_hl::ocl_core::{self as cl, HostData, ImageDesc, MemType, Pitch};
-use ocl_hl::{Context, KernelAccess, Need, Pod, Queue, Result, Slice, Version, info};
+use ocl_hl::{
+    Context, Error, ErrorCode, ErrorKind, KernelAccess, Need, Pod, Queue, Result, Slice, Version,
+    info,
+};
 
 use crate::kind::three_axes;
-use crate::pixels::{Untyped, derefs_to_pixels, kernel_access_of};
+use crate::pixels::{Parent, Untyped, derefs_to_pixels, kernel_access_of};
 use crate::{Dynamic, FixedFormat, Format, Image, ImageBuilder, Kind, OverBuffer, Pixels};
 
 /// A borrowed buffer seen as an image, for reading. It derefs to [`Pixels`].
@@ -70,7 +73,7 @@ impl<K: OverBuffer, F: Format> ImageBuilder<'_, K, F> {
     /// The buffer holds the padding of the last row too.
     ///
     /// # Errors
-    /// The buffer is too short, or is SVM or USM. The device lacks 2D images over buffers, or needs
+    /// The buffer is too short, or is SVM or USM, or on PoCL a view. The device lacks 2D images over buffers, or needs
     /// another row pitch. Or as for [`zeroed`](Self::zeroed).
     #[doc(alias = "cl_khr_image2d_from_buffer")]
     pub fn over<'b>(
@@ -153,14 +156,33 @@ impl<K: Kind, F: Format> ImageBuilder<'_, K, F> {
         let Some(parent) = memory.object() else {
             refuse!(Unsupported, "an image can lie in a buffer, but not in SVM or USM");
         };
+        let explain = |error: Error| match error.code() {
+            Some(ErrorCode::INVALID_MEM_OBJECT) => {
+                let message = format!(
+                    "this driver, like PoCL, needs a whole buffer under an image and not a view ({error})"
+                );
+                error.explained(ErrorKind::Unsupported, message)
+            }
+            _ => error,
+        };
         let desc = ImageDesc { pitch, parent: Some(parent), ..ImageDesc::new(K::MEM_TYPE, size) };
         // SAFETY: the handles are live, and the new reference is ours.
         let memory = unsafe {
-            memory.alias(context.making_room(|| {
-                cl::create_image(context.as_raw(), access.into(), self.format, desc, HostData::NONE)
-            })?)
+            memory.alias(
+                context
+                    .making_room(|| {
+                        cl::create_image(
+                            context.as_raw(),
+                            access.into(),
+                            self.format,
+                            desc,
+                            HostData::NONE,
+                        )
+                    })
+                    .map_err(explain)?,
+            )
         };
-        let mut image = Untyped::new::<F>(memory, size, self.format)?;
+        let mut image = Untyped::new::<K, F>(memory, size, self.format)?;
         let (needed, given) = (size[0] * size[1] * image.pixel_size, buffer.len() * size_of::<T>());
         if given < needed {
             refuse!(
@@ -169,6 +191,8 @@ impl<K: Kind, F: Format> ImageBuilder<'_, K, F> {
             );
         }
         image.fills_memory = needed == given;
+        image.parent =
+            Some(Parent { memory: buffer.memory().clone(), object: parent, row_pitch: pitch.row });
         Ok(image)
     }
 }
@@ -185,7 +209,7 @@ fn check_rows(context: &Context, pitch: usize) -> Result<()> {
             continue;
         }
         let step = device.info(info::device::IMAGE_PITCH_ALIGNMENT)?.max(1) as usize;
-        if pitch % step != 0 {
+        if !pitch.is_multiple_of(step) {
             refuse!(
                 Misaligned,
                 "the row pitch is {pitch} pixels, but {device} needs a multiple of {step} in a buffer"
