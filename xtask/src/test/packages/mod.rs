@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use ocl_testkit::output_of;
 
 use self::trial::{Source, Trial};
 use crate::process::CommandExt;
@@ -18,20 +19,20 @@ const OCL_CRATES: usize = 27;
 
 pub(super) fn run(workspace: &Workspace) -> Result<()> {
     let outside = tempfile::tempdir()?;
+    let readme = readme_program(workspace, outside.path())?;
     package(workspace, outside.path())?;
     let git = Source::Git(snapshot(workspace)?);
 
     for source in [&Source::Packages(outside.path()), &git] {
         for layer in workspace.layers() {
-            if layer.examples().next().is_none() {
-                println!("== {} has no example", layer.name());
-                continue;
-            }
             let trial = Trial::of_layer(workspace, layer, &unpacked(outside.path(), layer))?;
             trial.run(workspace, source)?;
         }
     }
-    readme(workspace, &git, outside.path())?;
+    let program = Trial::of_readme(readme).run(workspace, &git)?;
+    if cfg!(target_os = "linux") {
+        run_without_drivers(&program)?;
+    }
     count_crates(workspace)
 }
 
@@ -55,6 +56,23 @@ fn package(workspace: &Workspace, folder: &Path) -> Result<()> {
             .arg("-xmzf")
             .arg(format!("{}.crate", archive.display()))
             .run()?;
+        check_contents(layer, &unpacked(folder, layer))?;
+    }
+    Ok(())
+}
+
+/// Cargo packages a crate without these, and at most warns.
+fn check_contents(layer: &Package, package: &Path) -> Result<()> {
+    let name = layer.name();
+    for key in ["description", "license", "readme", "rust_version", "keywords", "categories"] {
+        let value = &layer.0[key];
+        ensure!(value.is_string() || value[0].is_string(), "{name}'s manifest has no {key}");
+    }
+    for file in ["README.md", "LICENSE-APACHE", "LICENSE-MIT"] {
+        // Where git makes no symbolic links, it writes the target's name in the file's place.
+        let original = fs::read(layer.folder().with_file_name(file))?;
+        let packaged = fs::read(package.join(file)).unwrap_or_default();
+        ensure!(packaged == original, "{name}'s package lacks the workspace's {file}");
     }
     Ok(())
 }
@@ -78,31 +96,33 @@ fn snapshot(workspace: &Workspace) -> Result<String> {
     Ok(format!("file://{}", repository.display()))
 }
 
-/// Runs the README's first program as a reader would, and again with no driver.
-fn readme(workspace: &Workspace, git: &Source, folder: &Path) -> Result<()> {
-    let readme = workspace.root.join("README.md");
-    if !readme.exists() {
-        println!("== there is no README.md");
-        return Ok(());
-    }
-    let readme = fs::read_to_string(readme)?;
+/// Saves the README's first Rust block in `folder`, as a reader would.
+fn readme_program(workspace: &Workspace, folder: &Path) -> Result<PathBuf> {
+    let readme = fs::read_to_string(workspace.root.join("README.md"));
+    let readme = readme.context("cannot read README.md")?;
     let (_, block) = readme.split_once("```rust").context("README.md has no Rust block")?;
     let lines = block.lines().skip(1).take_while(|line| *line != "```");
     let main = folder.join("readme.rs");
     fs::write(&main, lines.collect::<Vec<_>>().join("\n"))?;
-    let program = Trial::of_readme(main).run(workspace, git)?;
+    Ok(main)
+}
 
-    if cfg!(target_os = "linux") {
-        let no_drivers = tempfile::tempdir()?;
-        let output = Command::new(program)
-            .env("OCL_ICD_VENDORS", no_drivers.path())
-            .env_remove("OCL_ICD_FILENAMES")
-            .env_remove("OCL_LIBRARY")
-            .output()?;
+/// The program must return an error that says what to install: no panic, no crash and no hang.
+fn run_without_drivers(program: &Path) -> Result<()> {
+    let empty = tempfile::tempdir()?;
+    for (missing, variable, path) in [
+        ("driver", "OCL_ICD_VENDORS", empty.path()),
+        ("OpenCL library", "OCL_LIBRARY", &empty.path().join("libOpenCL.so")),
+    ] {
+        println!("== readme with no {missing}");
+        let mut command = Command::new(program);
+        command.env_remove("OCL_ICD_FILENAMES").env_remove("OCL_LIBRARY").env(variable, path);
+        let output = output_of(&mut command);
         let message = String::from_utf8_lossy(&output.stderr);
+        print!("{message}");
         ensure!(
-            !output.status.success() && message.to_lowercase().contains("install"),
-            "with no driver, the README's program must say what to install ({}): {message}",
+            output.status.code() == Some(1) && message.contains("apt install pocl-opencl-icd"),
+            "with no {missing}, the README's program must fail and say what to install ({})",
             output.status
         );
     }
