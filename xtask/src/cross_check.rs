@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use crate::install;
 use crate::process::CommandExt;
-use crate::workspace::{Workspace, text};
+use crate::workspace::{ALL_BUT_GENERATOR, Workspace, text};
 
 const RUST: &str = "1.96.0";
 const WINDOWS_64: &str = "x86_64-pc-windows-msvc";
@@ -37,7 +37,7 @@ fn other_systems(workspace: &Workspace) -> Result<()> {
         check(workspace, &toolchain)
             .env("RUSTC_BOOTSTRAP", "1")
             .env("RUSTFLAGS", "-Dwarnings")
-            .arg("--workspace")
+            .args(ALL_BUT_GENERATOR)
             .args(targets)
             .run()?;
     }

@@ -9,8 +9,9 @@ use clap::builder::PossibleValuesParser;
 use crate::process::CommandExt;
 use crate::workspace::Workspace;
 
+pub(crate) const POCL3: &str = "pocl3";
 pub(crate) const OCLGRIND: &str = "oclgrind";
-pub(crate) const DRIVERS: [&str; 5] = ["pocl3", "pocl7", "intel", "rusticl", OCLGRIND];
+pub(crate) const DRIVERS: [&str; 5] = [POCL3, "pocl7", "intel", "rusticl", OCLGRIND];
 pub(crate) const GUEST: &str = "gl-guest";
 
 #[derive(clap::Args)]

@@ -8,6 +8,10 @@ use serde_json::Value;
 
 use crate::process::{self, CommandExt};
 
+/// Cargo's arguments that select all but the bindings' generator. It is slow to build, and
+/// `regenerate-bindings --check` is its test.
+pub(crate) const ALL_BUT_GENERATOR: [&str; 3] = ["--workspace", "--exclude", "ocl-bindings"];
+
 pub(crate) struct Workspace {
     pub(crate) root: PathBuf,
     pub(crate) target: PathBuf,

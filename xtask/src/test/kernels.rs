@@ -12,7 +12,11 @@ use ocl_testkit::{KERNEL_LOGS, check_kernels};
 use super::{Report, Setting, Suite, depends_on_driver, harness};
 use crate::with_driver::OCLGRIND;
 
-pub(super) fn run(suite: &Suite, report: &mut Report) -> Result<()> {
+/// The examples that cannot run on Oclgrind, each with what it needs.
+const BEYOND_OCLGRIND: &[(&str, &str)] = &[("svm_list", "SVM")];
+
+/// An example that no test ran is run alone, unless filters have chosen among the tests.
+pub(super) fn run(suite: &Suite, is_filtered: bool, report: &mut Report) -> Result<()> {
     let logs = tempfile::tempdir()?;
     let setting =
         Setting { variables: vec![(KERNEL_LOGS, logs.path().into())], ..Setting::driver(OCLGRIND) };
@@ -24,6 +28,14 @@ pub(super) fn run(suite: &Suite, report: &mut Report) -> Result<()> {
         let folder = logs.path().join(&*name);
         let mut failure = None;
         if read_logs(&folder)?.is_empty() {
+            if is_filtered {
+                println!("{name}: no selected test runs it");
+                continue;
+            }
+            if let Some((_, need)) = BEYOND_OCLGRIND.iter().find(|(beyond, _)| *beyond == name) {
+                report.add_unsupported(OCLGRIND, format!("the kernel check of {name}"), need);
+                continue;
+            }
             let scratch = tempfile::tempdir()?;
             let mut command = setting.command(suite.workspace, example);
             check_kernels(command.current_dir(&scratch), &folder);
@@ -35,8 +47,10 @@ pub(super) fn run(suite: &Suite, report: &mut Report) -> Result<()> {
             println!("{name}:\n{}", start.join("\n"));
             report.fail(format!("Oclgrind found faults in the kernels of {name}"));
         } else if let Some(failure) = failure {
-            // Oclgrind is one OpenCL 1.2 device, which is not enough for every example.
-            println!("{name}: NOT CHECKED: no test runs it here, and alone it fails ({failure})");
+            report.fail(format!(
+                "the kernels of {name} are unchecked: no test runs it on Oclgrind, and alone it \
+                 fails ({failure})"
+            ));
         } else {
             println!("{name}: clean");
         }

@@ -8,6 +8,7 @@ mod packages;
 mod report;
 mod suite;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -17,8 +18,8 @@ use self::suite::Binary;
 pub(crate) use self::suite::{Setting, Suite};
 use crate::device;
 use crate::install::{self, Need};
-use crate::with_driver::{DRIVERS, OCLGRIND};
-use crate::workspace::Workspace;
+use crate::with_driver::{DRIVERS, OCLGRIND, POCL3};
+use crate::workspace::{ALL_BUT_GENERATOR, Workspace};
 
 const TOOLS: Need = Need {
     name: "clinfo and Mesa's EGL",
@@ -42,6 +43,9 @@ pub(crate) struct Args {
     /// Run on all five drivers, and fail if a test ran on none
     #[arg(long, conflicts_with = "driver")]
     all_drivers: bool,
+    /// Like --all-drivers, less what a plain run has covered on a system whose driver is pocl3
+    #[arg(long, conflicts_with_all = ["driver", "all_drivers"])]
+    other_drivers: bool,
     /// Test true OpenGL sharing in an emulated machine, through EGL and GLX
     #[arg(long)]
     gl_guest: bool,
@@ -49,7 +53,7 @@ pub(crate) struct Args {
     #[arg(long)]
     kernels: bool,
     /// Run under AddressSanitizer, with leak detection
-    #[arg(long, conflicts_with_all = ["driver", "all_drivers", "gl_guest", "kernels"])]
+    #[arg(long, conflicts_with_all = ["driver", "all_drivers", "other_drivers", "gl_guest", "kernels"])]
     asan: bool,
     /// Use each library from outside the checkout: as a package, and by git URL
     #[arg(long, exclusive = true)]
@@ -60,6 +64,7 @@ impl Args {
     fn drivers(&self) -> Vec<&'static str> {
         let wanted = |name: &&str| {
             self.all_drivers
+                || (self.other_drivers && *name != POCL3)
                 || self.driver.iter().any(|driver| driver == name)
                 || (self.kernels && *name == OCLGRIND)
         };
@@ -82,7 +87,7 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
         return asan::run(workspace, &filters);
     }
 
-    let suite = Suite::build(workspace, workspace.cargo("test").arg("--workspace"), &filters)?;
+    let suite = Suite::build(workspace, workspace.cargo("test").args(ALL_BUT_GENERATOR), &filters)?;
     let mut report = Report::default();
     if plain || args.all_drivers {
         let wanted = |binary: &Binary, test: &str| plain || !depends_on_driver(binary, test);
@@ -91,19 +96,30 @@ pub(crate) fn run(workspace: &Workspace, args: &Args) -> Result<()> {
     }
     for driver in drivers {
         if args.kernels && driver == OCLGRIND {
-            kernels::run(&suite, &mut report)?;
+            kernels::run(&suite, !filters.is_empty(), &mut report)?;
         } else {
             suite.run(&Setting::driver(driver), depends_on_driver, &mut report)?;
         }
     }
+    let is_everywhere = args.all_drivers || args.other_drivers;
     // Only the guest has true sharing, so it is the last chance of the tests that need it.
-    if args.gl_guest || (args.all_drivers && gl_guest::is_needed(&report)) {
+    if args.gl_guest || (is_everywhere && gl_guest::is_needed(&report)) {
         gl_guest::run(&suite, &mut report)?;
     }
-    if args.all_drivers {
+    if args.other_drivers {
+        run_what_is_left(&suite, &mut report)?;
+    }
+    if is_everywhere {
         report.fail_tests_that_ran_nowhere();
     }
     report.conclude()
+}
+
+/// Gives pocl3 the tests that every other driver skipped, to learn whether they run anywhere.
+fn run_what_is_left(suite: &Suite, report: &mut Report) -> Result<()> {
+    let left: BTreeSet<_> = report.tests_that_ran_nowhere().map(String::from).collect();
+    let wanted = |binary: &Binary, test: &str| left.contains(&format!("{} {test}", binary.name()));
+    suite.run(&Setting::driver(POCL3), wanted, report)
 }
 
 /// Tests of tools that open no device, and of what the compiler refuses, need to run only once.
@@ -124,7 +140,7 @@ fn provide_tools(workspace: &Workspace) {
 fn doctests(workspace: &Workspace, filters: &[&str], report: &mut Report) -> Result<()> {
     println!("== doctests");
     let mut cargo = workspace.cargo("test");
-    cargo.args(["--workspace", "--all-features", "--doc", "--no-fail-fast", "--"]);
+    cargo.args(ALL_BUT_GENERATOR).args(["--all-features", "--doc", "--no-fail-fast", "--"]);
     cargo.args(filters);
     let run = harness::watch(cargo, Duration::from_secs(900))?;
     report.add_doctests(&run);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use ocl_testkit::Extent;
+use ocl_testkit::{Cause, Extent};
 
 use super::harness::Run;
 
@@ -31,11 +31,7 @@ impl Report {
             for skip in run.skips.iter().filter(|skip| skip.test == *test) {
                 ran &= skip.extent != Extent::Test;
                 let reason = format!("{}{}", skip.cause.label(), skip.reason);
-                let row = self.skips.entry((name.clone(), reason)).or_default();
-                row.insert(driver, skip.extent);
-                if !self.columns.contains(&driver) {
-                    self.columns.push(driver);
-                }
+                self.mark(driver, name.clone(), reason, skip.extent);
             }
             skipped += usize::from(!ran);
             *self.ran.entry(name).or_default() |= ran;
@@ -57,6 +53,19 @@ impl Report {
             self.fail(format!("{place} ended early ({how}); first unfinished: {open}"));
         } else if let Some(failure) = &run.failure {
             self.fail(format!("{place} ({failure})"));
+        }
+    }
+
+    /// Adds a check that is no test, and that this driver lacks the capability for.
+    pub(super) fn add_unsupported(&mut self, driver: &'static str, check: String, need: &str) {
+        self.mark(driver, check, format!("{}{need}", Cause::Unsupported.label()), Extent::Test);
+        self.skipped += 1;
+    }
+
+    fn mark(&mut self, driver: &'static str, test: String, reason: String, extent: Extent) {
+        self.skips.entry((test, reason)).or_default().insert(driver, extent);
+        if !self.columns.contains(&driver) {
+            self.columns.push(driver);
         }
     }
 
@@ -146,6 +155,15 @@ mod tests {
              -      case   suite b: driver bug: hangs\n\
              test   -      suite b: needs SVM\n"
         );
+    }
+
+    #[test]
+    fn a_check_that_a_driver_cannot_make_is_in_the_table() {
+        let mut report = Report::default();
+        report.add_unsupported("oclgrind", "the check".into(), "SVM");
+        report.fail_tests_that_ran_nowhere();
+        assert_eq!((report.skipped, report.failures.len()), (1, 0));
+        assert_eq!(report.table(), "oclgrind  test: reason\ntest      the check: needs SVM\n");
     }
 
     #[test]
