@@ -134,6 +134,18 @@ impl fmt::Debug for Interop {
 }
 
 /// An [`Interop`] with settings of its own.
+///
+/// ```
+/// # mod headless { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/headless/mod.rs")); }
+/// # let window = headless::Headless::new()?;
+/// use ocl_gl::{Interop, Mode};
+///
+/// let queue = ocl_hl::Queue::auto()?;
+/// // SAFETY: the window outlives the result.
+/// let interop = unsafe { Interop::builder().copy_through(&queue).build() }?;
+/// assert_eq!((interop.mode(), interop.context()), (Mode::Copied, queue.context()));
+/// # Ok::<(), anyhow::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct InteropBuilder {

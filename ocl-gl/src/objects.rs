@@ -27,6 +27,21 @@ pub trait Objects {
 
 /// Acquires an object whose old contents are not wanted. It starts as zeros in both modes, and copy
 /// mode does not fetch it from OpenGL.
+///
+/// ```
+/// # mod headless { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/headless/mod.rs")); }
+/// # let window = headless::Headless::new()?;
+/// # let name = headless::buffer(&window.gl, &[7u32; 3])?;
+/// use ocl_gl::{Cleared, Interop, acquire};
+///
+/// // SAFETY: the window and the buffer outlive everything below.
+/// let interop = unsafe { Interop::current() }?;
+/// let mut counts = unsafe { interop.buffer::<u32>(name) }?;
+/// let queue = interop.queue();
+/// acquire(queue, Cleared(&mut counts), |counts| counts.fill(queue, ..1, 5))?;
+/// assert_eq!(acquire(queue, &counts, |counts| counts.to_vec(queue))?, [5, 0, 0]);
+/// # Ok::<(), anyhow::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Cleared<'a, O>(pub &'a mut O);
 

@@ -8,6 +8,26 @@ use ocl_image::{Dim1, Dim1Array, Dim1Buffer, Dim2, Dim2Array, Dim3};
 use crate::gl::constants;
 
 /// The target of a texture that OpenCL sees as an image of kind `K`.
+///
+/// ```
+/// # mod headless { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/headless/mod.rs")); }
+/// # let window = headless::Headless::new()?;
+/// # let name = unsafe {
+/// #     use glow::*;
+/// #     let name = window.gl.create_texture().unwrap();
+/// #     window.gl.bind_texture(TEXTURE_3D, Some(name));
+/// #     window.gl.tex_storage_3d(TEXTURE_3D, 1, RGBA32F, 16, 8, 4);
+/// #     name.0.get()
+/// # };
+/// use ocl_gl::{GlImage, Interop, Target};
+/// use ocl_image::{Dim3, format::Rgba};
+///
+/// // SAFETY: the window and the texture outlive everything below.
+/// let interop = unsafe { Interop::current() }?;
+/// let smoke: GlImage<Dim3, Rgba<f32>> = unsafe { interop.texture(Target::TEXTURE_3D, name, 0) }?;
+/// assert_eq!(smoke.size(), [16, 8, 4]);
+/// # Ok::<(), anyhow::Error>(())
+/// ```
 pub struct Target<K> {
     number: u32,
     kind: PhantomData<K>,
