@@ -107,7 +107,7 @@ fn a_folder_that_cannot_be_written_costs_a_rebuild() -> Result<()> {
 
 #[test]
 fn racing_writers_leave_one_good_entry() -> Result<()> {
-    driver_bug!(driver(&context()?)? == Driver::Oclgrind, "Oclgrind is not thread-safe");
+    driver_bug!(driver_of(&Device::auto()?)? == Driver::Oclgrind, "Oclgrind is not thread-safe");
     let folder = tempfile::tempdir()?;
     let build = || outcome(&caching(&folder, &reporting("*out = 2;"))?);
     thread::scope(|scope| {
@@ -147,7 +147,7 @@ fn the_environment_chooses_the_folder_and_when_to_cache() -> Result<()> {
                 assert_refused(builder.build(), ErrorKind::InvalidInput, &["OCL_CACHE", "off"]);
                 return Ok(());
             }
-            let kept = mode == "always" || (mode.is_empty() && driver(&context)? == Driver::Intel);
+            let kept = mode == "always" || (mode.is_empty() && driver_of(&context.devices()[0])? == Driver::Intel);
             assert_eq!([outcome(&builder)?, outcome(&builder)?], [(false, 2), (kept, 2)]);
             assert_eq!(entries(std::env::var("OCL_CACHE_DIR")?)?.len(), usize::from(kept));
             Ok(())

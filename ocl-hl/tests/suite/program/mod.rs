@@ -9,21 +9,17 @@ mod inputs;
 mod signatures;
 mod types;
 
-use std::fmt::Debug;
 use std::fs;
 
 use anyhow::Result;
-use ocl_hl::{Buffer, Context, Device, ErrorKind, InOut, Program, Queue, info};
+use ocl_hl::{Buffer, Context, Device, ErrorKind, InOut, Program, Queue};
 use ocl_testkit::Driver;
 use tempfile::TempDir;
 
+use crate::rig::{assert_refused, driver_of};
+
 fn context() -> Result<Context> {
     Ok(Context::new(&Device::auto()?)?)
-}
-
-fn driver(context: &Context) -> Result<Driver> {
-    let platform = context.devices()[0].platform();
-    Ok(Driver::identify(&platform.name()?, &platform.info(info::platform::VERSION)?))
 }
 
 /// A source whose kernel `report` runs `statements`, which write to `int* out`.
@@ -48,13 +44,4 @@ fn folder_of(files: &[(&str, impl AsRef<[u8]>)]) -> Result<TempDir> {
         fs::write(path, bytes)?;
     }
     Ok(folder)
-}
-
-#[track_caller]
-fn assert_refused<T: Debug>(result: ocl_hl::Result<T>, kind: ErrorKind, words: &[&str]) {
-    let error = result.unwrap_err();
-    assert_eq!(error.kind(), kind, "{error}");
-    for word in words {
-        assert!(error.to_string().contains(word), "{word:?} is not in: {error}");
-    }
 }

@@ -298,7 +298,7 @@ fn an_opencl_1_1_driver_has_kernels_and_checks() -> Result<()> {
 fn without_info_or_source_the_driver_tells_a_pointer_from_a_value() -> Result<()> {
     ocl_fault_driver::run(Setup::default(), |faults| {
         let context = context()?;
-        let reads_null = driver(&context)? == Driver::Oclgrind;
+        let reads_null = driver_of(&context.devices()[0])? == Driver::Oclgrind;
         ocl_testkit::driver_bug!(reads_null, "Oclgrind reads a null value instead of refusing it");
         let _hidden = faults.hide_argument_info();
         let built = uncached(&context, SOURCE)?;
