@@ -15,6 +15,8 @@ mod exit;
 mod host;
 mod kernel;
 mod lock;
+#[cfg(doctest)]
+mod manual;
 mod memory;
 mod owned;
 mod program;

@@ -161,7 +161,9 @@ impl<T: Pod> Slice<T> {
         command.uses(memory, Access::Write).moves(bytes);
         // There the memory is the host's anyway. PoCL 3 would free an event twice if another thread
         // used the buffer meanwhile.
-        let is_moot = flags == MigrationFlags::HOST && queue.device().is_cpu() && queue.context().is_of(POCL)?;
+        let is_moot = flags == MigrationFlags::HOST
+            && queue.device().is_cpu()
+            && queue.context().is_of(POCL)?;
         // SAFETY: it is one command, on this memory alone.
         unsafe {
             command.submit(|raw, order| match is_moot {

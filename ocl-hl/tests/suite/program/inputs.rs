@@ -151,7 +151,10 @@ fn objects_and_libraries_link() -> Result<()> {
 #[test]
 fn an_undefined_function_fails_the_build_and_the_link() -> Result<()> {
     let context = context()?;
-    driver_bug!(driver_of(&context.devices()[0])? == Driver::Oclgrind, "Oclgrind accepts undefined functions");
+    driver_bug!(
+        driver_of(&context.devices()[0])? == Driver::Oclgrind,
+        "Oclgrind accepts undefined functions"
+    );
     let builder = Program::builder(&context);
     let source =
         builder.clone().source(format!("int absent(void);{}", reporting("*out = absent();")));
