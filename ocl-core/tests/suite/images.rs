@@ -176,19 +176,127 @@ fn pixels_go_to_a_buffer_and_back() {
     });
 }
 
+/// Tries each way by itself, at several offsets, in a buffer that fits exactly and in a longer one.
 #[test]
 fn every_kind_of_image_is_copied_at_a_buffers_offset() {
     // SAFETY: the rig keeps its handles live, and host memory outlasts its commands.
     on_device(|rig| unsafe {
         need!(rig, Need::Images);
+        let mut failures = Vec::new();
         for (kind, size) in KINDS {
             let (region, len) = (ImageRegion::whole(size), size.iter().product::<usize>());
-            let (from, to) = (rig.buffer(&counting(len + 2))?, rig.buffer(&vec![1u32; len + 1])?);
-            let image = rig.image_of(ImageDesc::new(kind, size), HostData::NONE)?;
-            enqueue_copy_buffer_to_image(rig.queue, from, image, 8, region, now())?;
-            enqueue_copy_image_to_buffer(rig.queue, image, to, region, 4, now())?;
-            assert_eq!(rig.read(to)?, counting(len + 2)[1..], "{kind:?}");
+            let (desc, pixels) = (ImageDesc::new(kind, size), counting(len));
+            for (before, after) in [0, 1, 2, 4, 128].into_iter().flat_map(|n| [(n, 0), (n, 256)]) {
+                let placed = [vec![99; before], pixels.clone(), vec![99; after]].concat();
+                let (offset, blank) = (4 * before, vec![99; placed.len()]);
+                let mut judge = |way, seen: Result<Vec<u32>>, expected: &[u32]| {
+                    let problem = match seen {
+                        Ok(seen) if seen == expected => return,
+                        Ok(seen) => {
+                            let pairs = (0..).zip(seen.into_iter().zip(expected));
+                            let mut wrong = pairs.filter(|(_, (seen, right))| seen != *right);
+                            format!("(place, (seen, expected)) is {:?}", wrong.next())
+                        }
+                        Err(error) => error.to_string(),
+                    };
+                    let bytes = 4 * placed.len();
+                    failures.push(format!(
+                        "{way} {kind:?} {size:?} of RGBA8, at byte {offset} of {bytes}: {problem}"
+                    ));
+                };
+
+                let (buffer, image) = (rig.buffer(&placed)?, rig.image_of(desc, HostData::NONE)?);
+                let copy =
+                    enqueue_copy_buffer_to_image(rig.queue, buffer, image, offset, region, now());
+                judge("to", copy.and_then(|()| rig.pixels(image, size)), &pixels);
+
+                let (buffer, image) =
+                    (rig.buffer(&blank)?, rig.image_of(desc, HostData::copy(&pixels))?);
+                let copy =
+                    enqueue_copy_image_to_buffer(rig.queue, image, buffer, region, offset, now());
+                judge("from", copy.and_then(|()| rig.read(buffer)), &placed);
+            }
         }
+        assert_none_failed(&failures);
+        Ok(())
+    });
+}
+
+#[track_caller]
+fn assert_none_failed(failures: &[String]) {
+    assert!(failures.is_empty(), "{} cases fail:\n{}", failures.len(), failures.join("\n"));
+}
+
+/// Rusticl takes rows for tight when the pitch happens to equal another of the region's lengths.
+#[test]
+fn every_small_pitch_keeps_its_gaps() {
+    // SAFETY: the rig keeps its handles live, and every transfer blocks.
+    on_device(|rig| unsafe {
+        need!(rig, Need::Images);
+        let mut failures = Vec::new();
+        for (kind, [_, _, slices]) in KINDS.into_iter().skip(1) {
+            for [width, rows, row] in (0..27).map(|n| [1 + n % 3, 2 + n / 3 % 3, 2 + n / 9]) {
+                if row < width {
+                    continue;
+                }
+                let size = [width, rows, slices];
+                let slice = if kind == MemType::IMAGE1D_ARRAY { row } else { row * rows };
+                let pitch = Pitch {
+                    row: 4 * row,
+                    slice: if kind == MemType::IMAGE2D { 0 } else { 4 * slice },
+                };
+                let written = counting(row * rows * slices);
+                let is_pixel = |place: &u32| *place as usize % row < width;
+                let pixels: Vec<_> = written.iter().copied().filter(is_pixel).collect();
+                let expected: Vec<_> =
+                    written.iter().map(|i| if is_pixel(i) { *i } else { 99 }).collect();
+
+                let (region, mut read) = (ImageRegion::whole(size), vec![99; written.len()]);
+                let image = rig.image_of(ImageDesc::new(kind, size), HostData::NONE)?;
+                enqueue_write_image(
+                    rig.queue,
+                    image,
+                    Blocking::Yes,
+                    region,
+                    pitch,
+                    &written,
+                    now(),
+                )?;
+                enqueue_read_image(
+                    rig.queue,
+                    image,
+                    Blocking::Yes,
+                    region,
+                    pitch,
+                    &mut read,
+                    now(),
+                )?;
+                let stored = rig.pixels(image, size)?;
+                if stored != pixels || read != expected {
+                    failures.push(format!(
+                        "{kind:?} {size:?}, {pitch:?}: holds {stored:?}, reads {read:?}"
+                    ));
+                }
+            }
+        }
+        assert_none_failed(&failures);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_transfer_of_a_column_keeps_its_order() {
+    // SAFETY: the rig keeps its handles live, and host memory outlasts its commands.
+    on_device(|rig| unsafe {
+        need!(rig, Need::Images);
+        let (image, mut read) = (rig.image([4, 3], &counting(12))?, [99u32; 7]);
+        // On Rusticl, this shape takes two commands.
+        let column = ImageRegion { origin: [1, 0, 0], size: [1, 3, 1] };
+        let pitch = Pitch { row: 12, slice: 0 };
+        rig.ordered(CommandType::READ_IMAGE, |order| {
+            enqueue_read_image(rig.queue, image, Blocking::No, column, pitch, &mut read, order)
+        })?;
+        assert_eq!(read, [1, 99, 99, 5, 99, 99, 9]);
         Ok(())
     });
 }
