@@ -1,7 +1,9 @@
 //! `blur IN OUT` replaces each channel of each pixel by the mean of the 3×3 pixels around it.
 //!
-//! The files are PNG or JPEG. OUT has the channels and the bit depth of IN.
+//! The files are PNG or JPEG. OUT has the channels and the bit depth of IN, and may be the same file.
+//! A palette, or grey of under 8 bits, cannot hold the means and becomes 8 bits a channel.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -78,10 +80,10 @@ fn load(path: &Path, device: &Device) -> Result<(DynamicImage, Option<Vec<u8>>)>
     let (orientation, profile) = (decoder.orientation()?, decoder.icc_profile()?);
     let mut picture = DynamicImage::from_decoder(decoder).context("the file is damaged")?;
     picture.apply_orientation(orientation);
-    Ok((picture, profile))
+    // A CMYK picture has been decoded to RGB, which its profile does not describe.
+    Ok((picture, profile.filter(|profile| profile.get(16..20) != Some(b"CMYK"))))
 }
 
-/// Touches the file only when all of its bytes are ready.
 fn save(picture: &DynamicImage, profile: Option<Vec<u8>>, path: &Path) -> Result<()> {
     let mut bytes = Vec::new();
     match ImageFormat::from_path(path) {
@@ -92,7 +94,23 @@ fn save(picture: &DynamicImage, profile: Option<Vec<u8>>, path: &Path) -> Result
         }
         _ => bail!("its name must end in .png, .jpg or .jpeg"),
     }
-    Ok(fs::write(path, bytes)?)
+    replace(path, &bytes)
+}
+
+/// Writes beside the file and then renames, so that even a full disk leaves it as it was.
+fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    // A link stays, and its target is replaced.
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().context("it names no file")?;
+    let mut file = tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
+    if let Ok(old) = fs::metadata(&path) {
+        ensure!(!old.permissions().readonly(), "it is read-only");
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(&path).map_err(|failure| failure.error)?;
+    Ok(())
 }
 
 fn encode(
