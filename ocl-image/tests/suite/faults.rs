@@ -7,8 +7,9 @@ use ocl_hl::ocl_core::sys;
 use ocl_hl::{Buffer, KernelAccess, Queue};
 use ocl_image::format::*;
 use ocl_image::*;
+use ocl_testkit::{Driver, driver_bug};
 
-use crate::rig::Result;
+use crate::rig::{Result, driver, same, staged_queue};
 
 /// Some releases happen on the library's own thread.
 fn assert_all_released(faults: &Faults, after: impl std::fmt::Debug) {
@@ -96,6 +97,20 @@ fn a_vendors_format_keeps_its_numbers() -> Result {
             supported_formats::<Dim2>(queue.context(), KernelAccess::ReadOnly)?.contains(&format)
         );
 
+        let stand_in = faults.intercept("clCreateImage", |call| {
+            let known = sys::cl_image_format {
+                image_channel_order: sys::CL_R,
+                image_channel_data_type: sys::CL_UNSIGNED_INT16,
+            };
+            // SAFETY: the format outlives the call, which has no host data.
+            unsafe { call.with("image_format", &raw const known) }.forward()
+        });
+        let mut made = Image2d::with_format(&queue, format).zeroed([3, 1])?;
+        made.write(&queue, [1..2, 0..1], &[1, 2])?;
+        assert_eq!((made.format(), made.to_vec(&queue)?), (format, vec![0, 0, 1, 2, 0, 0]));
+        assert_refused!(made.write(&queue, .., &[0; 3]), LengthMismatch, 3, 6);
+        stand_in.remove();
+
         let real =
             Image2d::<R<u16>>::from_slice(&queue, [2, 1], &[0x0101, 0x0202])?.into_raw(&queue)?;
         queue.finish()?;
@@ -122,6 +137,19 @@ fn a_map_whose_rows_would_overlap_is_refused() -> Result {
         assert_refused!(image.map_mut(&queue, ..), Driver, "row: 12");
         rule.remove();
         assert_eq!(image.to_vec(&queue)?, [0; 16]);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_staged_transfer_goes_in_pieces() -> Result {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        let (queue, pixels) = (staged_queue()?, Vec::from_iter(0..64 * 64));
+        driver_bug!(driver(&queue) == Driver::Oclgrind, "Oclgrind is not thread-safe");
+        same(&Image2d::<R<u32>>::from_slice(&queue, [64, 64], &pixels)?.to_vec(&queue)?, &pixels)?;
+        let pieces = ["clEnqueueWriteImage", "clEnqueueReadImage"].map(|name| faults.calls(name));
+        assert!(pieces.iter().all(|&count| count >= 16), "16 KiB went in {pieces:?} pieces");
+        assert_eq!(faults.calls("clEnqueueFillImage"), 0, "what is overwritten needs no zeros");
         Ok(())
     })
 }

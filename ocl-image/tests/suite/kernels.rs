@@ -1,9 +1,11 @@
 //! Images and samplers as a kernel's arguments.
 
-use ocl_hl::{Absent, Buffer, DynArgs, In, KernelAccess, Need, Out, Program, Queue, Version, info};
+use ocl_hl::{
+    Absent, Buffer, DynArgs, In, KernelAccess, Need, Out, Program, Queue, UserEvent, Version, info,
+};
 use ocl_image::format::*;
 use ocl_image::*;
-use ocl_testkit::{Driver, require};
+use ocl_testkit::{Driver, driver_bug, in_own_process, require};
 
 use crate::rig::*;
 
@@ -18,6 +20,10 @@ kernel void look(read_only image2d_t image, sampler_t sampler, float x, float y,
 
 type Twice = (ReadImage<Dim2>, WriteImage<Dim2, R<f32>>);
 type Look = (ReadImage<Dim2, R<f32>>, Sampler, f32, f32, Out<f32>);
+
+fn nearest(queue: &Queue, addressing: AddressingMode) -> Result<Sampler> {
+    Ok(Sampler::new(queue.context(), Coordinates::Pixels, addressing, FilterMode::NEAREST)?)
+}
 
 test_each_kind!(a_kernel_writes_its_own_pixels);
 fn a_kernel_writes_its_own_pixels<K: Kind>() -> Result {
@@ -122,12 +128,7 @@ fn the_wrong_kind_access_or_context_is_refused() -> Result {
     let (mut plain, foreign) =
         (make(&queue, KernelAccess::ReadWrite)?, make(&stranger, KernelAccess::ReadWrite)?);
     let volume = Image3d::<R<f32>>::zeroed(&queue, [2; 3])?;
-    let sampler = Sampler::new(
-        stranger.context(),
-        Coordinates::Pixels,
-        AddressingMode::CLAMP,
-        FilterMode::NEAREST,
-    )?;
+    let sampler = nearest(&stranger, AddressingMode::CLAMP)?;
     let (look, mut out) = (program.kernel::<Look>("look")?, Buffer::zeroed(&queue, 1)?);
     // SAFETY: the one work-item touches the first pixel of each image.
     unsafe {
@@ -178,12 +179,7 @@ fn a_launch_outlives_its_images_and_its_sampler() -> Result {
     let (twice, look) = (program.kernel::<Twice>("twice")?, program.kernel::<Look>("look")?);
     let mut image = Image2d::<R<f32>>::from_slice(&queue, [64, 64], &[1.0; 4096])?;
     let mut out = Buffer::zeroed(&queue, 1)?;
-    let sampler = Sampler::new(
-        queue.context(),
-        Coordinates::Pixels,
-        AddressingMode::CLAMP,
-        FilterMode::NEAREST,
-    )?;
+    let sampler = nearest(&queue, AddressingMode::CLAMP)?;
     // SAFETY: each work-item touches its own pixel, or one value.
     unsafe {
         for _ in 0..10 {
@@ -199,6 +195,51 @@ fn a_launch_outlives_its_images_and_its_sampler() -> Result {
         twice.launch(&queue, empty.size(), (&empty.to_image(&queue)?, &mut empty))?;
     }
     Ok(())
+}
+
+#[test]
+fn a_sampler_dropped_before_its_launch_starts_still_counts() -> Result {
+    in_own_process(&[], || {
+        let queue = Queue::auto()?;
+        driver_bug!(driver(&queue) == Driver::Oclgrind, "Oclgrind's flush blocks on a user event");
+        let look = Program::build(queue.context(), SOURCE)?.kernel::<Look>("look")?;
+        let image = Image2d::<R<f32>>::from_slice(&queue, [2, 1], &[10.0, 20.0])?;
+        let (mut out, gate) = (Buffer::zeroed(&queue, 1)?, UserEvent::new(queue.context())?);
+        let sampler = nearest(&queue, AddressingMode::CLAMP_TO_EDGE)?;
+        let held = queue.after([gate.event()]);
+        // SAFETY: the one work-item writes the one value.
+        unsafe { look.launch(&held, 1, (&image, &sampler, 9.0, 0.5, &mut out)) }?;
+        drop((image, sampler, look));
+        // These would take its place in memory, and read the border instead.
+        let others = [(); 16].map(|()| nearest(&queue, AddressingMode::CLAMP));
+        gate.complete()?;
+        assert_eq!(out.to_vec(&queue)?, [20.0]);
+        others.into_iter().try_for_each(|other| other.map(drop))
+    })
+}
+
+#[test]
+fn threads_that_share_a_kernel_each_get_their_own_image_and_sampler() -> Result {
+    let first = Queue::auto()?;
+    driver_bug!(driver(&first) == Driver::Oclgrind, "Oclgrind is not thread-safe");
+    let look = Program::build(first.context(), SOURCE)?.kernel::<Look>("look")?;
+    let work = |thread: usize| -> Result {
+        let queue = sibling(&first)?;
+        let addressing = [AddressingMode::CLAMP, AddressingMode::CLAMP_TO_EDGE][thread % 2];
+        let mut out = Buffer::zeroed(&queue, 1)?;
+        for value in (1..=10).map(|round| (100 * thread + round) as f32) {
+            let image = Image2d::<R<f32>>::from_slice(&queue, [1, 1], &[value])?;
+            let sampler = nearest(&queue, addressing)?;
+            // SAFETY: the one work-item writes the one value.
+            unsafe { look.launch(&queue, 1, (&image, &sampler, 9.0, 0.5, &mut out)) }?;
+            same(&out.to_vec(&queue)?, &[[0.0, value][thread % 2]])?;
+        }
+        Ok(())
+    };
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..8).map(|thread| scope.spawn(move || work(thread))).collect();
+        all_pass(threads.into_iter().map(|thread| thread.join().unwrap()).enumerate())
+    })
 }
 
 #[test]

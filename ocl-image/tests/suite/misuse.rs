@@ -198,34 +198,39 @@ fn another_contexts_queue_image_or_buffer_is_refused() -> Result {
     Ok(())
 }
 
+/// In a process of its own, which is ended if a driver blocks on the user event.
 #[test]
 fn what_waits_on_a_dropped_user_event_fails() -> Result {
-    let queue = Queue::auto()?;
-    driver_bug!(driver(&queue) == Driver::Oclgrind, "Oclgrind's flush blocks on a user event");
-    let (mut image, mut copy) = (Grey::zeroed(&queue, [4, 4])?, Grey::zeroed(&queue, [4, 4])?);
-    let gate = UserEvent::new(queue.context())?;
-    image.fill(&queue.after([gate.event()]), .., [1; 4])?;
-    copy.copy_from(&queue, .., &image, ..)?;
-    let (read, map) = (copy.read_async(&queue, .., [0; 16])?, image.map_async(&queue, ..)?);
-    drop(gate);
-    assert_refused!(read.wait(), Cancelled);
-    assert_refused!(map.wait(), Cancelled);
-    assert_refused!(copy.to_vec(&sibling(&queue)?), Cancelled);
-    Ok(())
+    in_own_process(&[], || {
+        let queue = Queue::auto()?;
+        driver_bug!(driver(&queue) == Driver::Oclgrind, "Oclgrind's flush blocks on a user event");
+        let (mut image, mut copy) = (Grey::zeroed(&queue, [4, 4])?, Grey::zeroed(&queue, [4, 4])?);
+        let gate = UserEvent::new(queue.context())?;
+        image.fill(&queue.after([gate.event()]), .., [1; 4])?;
+        copy.copy_from(&queue, .., &image, ..)?;
+        let (read, map) = (copy.read_async(&queue, .., [0; 16])?, image.map_async(&queue, ..)?);
+        drop(gate);
+        assert_refused!(read.wait(), Cancelled);
+        assert_refused!(map.wait(), Cancelled);
+        assert_refused!(copy.to_vec(&sibling(&queue)?), Cancelled);
+        Ok(())
+    })
 }
 
 #[test]
 fn a_read_on_another_queue_waits_for_the_write() -> Result {
-    let queue = Queue::auto()?;
-    driver_bug!(driver(&queue) == Driver::Oclgrind, "Oclgrind's flush blocks on a user event");
-    let (mut image, gate) = (Grey::zeroed(&queue, [4, 4])?, UserEvent::new(queue.context())?);
-    image.fill(&queue.after([gate.event()]), .., [9; 4])?;
-    let other = sibling(&queue)?;
-    let read = image.read_async(&other, .., [0; 16])?;
-    other.flush()?;
-    gate.complete()?;
-    assert_eq!(read.wait()?, [9; 16]);
-    Ok(())
+    in_own_process(&[], || {
+        let queue = Queue::auto()?;
+        driver_bug!(driver(&queue) == Driver::Oclgrind, "Oclgrind's flush blocks on a user event");
+        let (mut image, gate) = (Grey::zeroed(&queue, [4, 4])?, UserEvent::new(queue.context())?);
+        image.fill(&queue.after([gate.event()]), .., [9; 4])?;
+        let other = sibling(&queue)?;
+        let read = image.read_async(&other, .., [0; 16])?;
+        other.flush()?;
+        gate.complete()?;
+        assert_eq!(read.wait()?, [9; 16]);
+        Ok(())
+    })
 }
 
 test_each_kind!(empty_images_and_regions_do_nothing);

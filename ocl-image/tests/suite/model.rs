@@ -1,7 +1,10 @@
 //! Random operations on random regions, against a model on the host.
+//!
+//! Each step is printed, so a failure shows what led to it.
 
 use std::ops::DerefMut;
 
+use anyhow::{Context, ensure};
 use ocl_hl::{Buffer, Queue};
 use ocl_image::format::Rgba;
 use ocl_image::{Dim1Buffer, Dim2, Image, Kind, OverBuffer, Pitched, Pixels, Window};
@@ -125,6 +128,7 @@ impl<K: Kind> Twin<'_, K> {
         let (image, expected, host) = (&self.image, self.get(part), Host::random(rng, part.size));
         let (window, region) = (part.window::<K>(), host.region::<K>(part));
         let (mut memory, way) = (host.holding(&[]), rng.u8(..6));
+        println!("read {way} of {part:?} in {:?}, {:?}", self.size, (host.row, host.slice));
         match way {
             0 => image.read(queue, region, &mut memory)?,
             1 => memory = image.read_async(queue, region, memory)?.wait()?,
@@ -139,26 +143,23 @@ impl<K: Kind> Twin<'_, K> {
                 let mut buffer = Buffer::from_slice(queue, &vec![PADDING; skipped + len + 1])?;
                 image.copy_to_buffer(queue, window, &mut buffer, skipped..skipped + len)?;
                 let all = buffer.to_vec(queue)?;
-                assert!(all[..skipped].iter().chain(all.last()).all(|&pixel| pixel == PADDING));
+                let mut around = all[..skipped].iter().chain(all.last());
+                ensure!(around.all(|&pixel| pixel == PADDING), "the copy left its range");
                 memory = host.holding(&all[skipped..]);
             }
         }
-        let (size, pitches) = (self.size, (host.row, host.slice));
-        assert!(
-            memory == host.holding(&expected),
-            "read {way} of {part:?} in {size:?}, {pitches:?}"
-        );
-        Ok(())
+        same(&memory, &host.holding(&expected)).context("the last read")
     }
 
-    /// Changes a random part in a random way, and says how.
-    fn change(&mut self, rng: &mut Rng, queue: &Queue, other: &Twin<'_, K>) -> Result<String> {
+    /// Changes a random part in a random way.
+    fn change(&mut self, rng: &mut Rng, queue: &Queue, other: &Twin<'_, K>) -> Result {
         let way = rng.u8(..8);
         let mut part = Part::random(rng, self.size);
         if way == 7 {
             part.size = std::array::from_fn(|axis| part.size[axis].min(other.size[axis]));
         }
         let (window, host) = (part.window::<K>(), Host::random(rng, part.size));
+        println!("change {way} of {part:?} in {:?}, {:?}", self.size, (host.row, host.slice));
         let mut pixels = random_pixels(rng, host.places.len());
         let (image, region, memory) =
             (&mut self.image, host.region::<K>(part), host.holding(&pixels));
@@ -191,7 +192,11 @@ impl<K: Kind> Twin<'_, K> {
             }
         }
         self.set(part, &pixels);
-        Ok(format!("change {way} of {part:?} in {:?}, {:?}", self.size, (host.row, host.slice)))
+        Ok(())
+    }
+
+    fn check_all(&self, queue: &Queue) -> Result {
+        same(&self.image.to_vec(queue)?, &self.model).context("the whole image")
     }
 }
 
@@ -200,15 +205,13 @@ fn matches_the_model<K: Kind>(queues: &[Queue]) -> Result {
     seeded(if stress() { 500 } else { 16 }, |rng| {
         let queue = |rng: &mut Rng| &queues[rng.usize(..queues.len())];
         let mut twins = [Twin::<K>::random(rng, &queues[0])?, Twin::random(rng, &queues[0])?];
-        let mut history = Vec::new();
         for _ in 0..12 {
             rng.shuffle(&mut twins);
             let [twin, other] = &mut twins;
             let (writer, reader) = (queue(rng), queue(rng));
-            history.push(twin.change(rng, writer, other)?);
+            twin.change(rng, writer, other)?;
             if rng.bool() {
-                assert!(twin.image.to_vec(reader)? == twin.model, "after {history:#?}");
-                history.clear();
+                twin.check_all(reader)?;
                 twin.check(rng, reader)?;
             }
         }
@@ -247,16 +250,14 @@ fn shares_a_buffer<K: OverBuffer>(queue: &Queue, row_step: usize) -> Result {
         let builder = Image::<K, Rgba<u16>>::builder(queue).row_pitch(row);
         let image = Box::new(builder.over_mut(coords::<K>(size), &mut buffer)?);
         let mut twin = Twin { image, model: places.iter().map(|&at| expected[at]).collect(), size };
-        let mut history = Vec::new();
         for _ in 0..4 {
             twin.check(rng, queue)?;
-            history.push(twin.change(rng, queue, &other)?);
-            assert!(twin.image.to_vec(queue)? == twin.model, "after {:?}", history.last());
+            twin.change(rng, queue, &other)?;
+            twin.check_all(queue)?;
         }
         places.iter().zip(&twin.model).for_each(|(&at, &pixel)| expected[at] = pixel);
         drop(twin);
-        assert!(buffer.to_vec(&sibling(queue)?)? == expected, "after {history:#?}");
-        Ok(())
+        same(&buffer.to_vec(&sibling(queue)?)?, &expected).context("the buffer")
     })
 }
 

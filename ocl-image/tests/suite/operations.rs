@@ -121,20 +121,18 @@ fn a_row_is_copied_to_every_kind<K: Kind>() -> Result {
         target.copy_from(queue, to, source, from)?;
         let mut expected = vec![0; target.len() - 2];
         expected.extend(source.read_vec(queue, from)?);
-        assert_eq!(target.to_vec(queue)?, expected, "to {}", L::TYPE_NAME);
-        Ok(())
+        same(&target.to_vec(queue)?, &expected)
     }
     let queue = Queue::auto()?;
     let (source, _) = counting::<K>(&queue, [4, 3, 2])?;
-    let copies = [
-        to::<K, Dim1>,
-        to::<K, Dim1Buffer>,
-        to::<K, Dim1Array>,
-        to::<K, Dim2>,
-        to::<K, Dim2Array>,
-        to::<K, Dim3>,
-    ];
-    copies.into_iter().try_for_each(|copy| copy(&queue, &source))
+    all_pass([
+        ("to 1D", to::<K, Dim1>(&queue, &source)),
+        ("to 1D in a buffer", to::<K, Dim1Buffer>(&queue, &source)),
+        ("to a 1D array", to::<K, Dim1Array>(&queue, &source)),
+        ("to 2D", to::<K, Dim2>(&queue, &source)),
+        ("to a 2D array", to::<K, Dim2Array>(&queue, &source)),
+        ("to 3D", to::<K, Dim3>(&queue, &source)),
+    ])
 }
 
 #[test]
@@ -143,16 +141,17 @@ fn several_rows_and_slices_are_copied_between_kinds() -> Result {
         let (source, pixels) = counting::<K>(queue, size)?;
         let mut target = Image::<L, R<u32>>::zeroed(queue, coords::<L>(size))?;
         target.copy_from(queue, .., &source, ..)?;
-        assert_eq!(target.to_vec(queue)?, pixels, "{} to {}", K::TYPE_NAME, L::TYPE_NAME);
-        Ok(())
+        same(&target.to_vec(queue)?, &pixels)
     }
     let queue = Queue::auto()?;
-    copy::<Dim2, Dim3>(&queue, [4, 3, 1])?;
-    copy::<Dim2Array, Dim2>(&queue, [4, 3, 1])?;
-    copy::<Dim3, Dim2Array>(&queue, [4, 3, 2])?;
-    copy::<Dim2Array, Dim3>(&queue, [4, 3, 2])?;
-    copy::<Dim1Array, Dim2>(&queue, [4, 3, 1])?;
-    copy::<Dim2, Dim1Array>(&queue, [4, 3, 1])
+    all_pass([
+        ("2D to 3D", copy::<Dim2, Dim3>(&queue, [4, 3, 1])),
+        ("a 2D array to 2D", copy::<Dim2Array, Dim2>(&queue, [4, 3, 1])),
+        ("3D to a 2D array", copy::<Dim3, Dim2Array>(&queue, [4, 3, 2])),
+        ("a 2D array to 3D", copy::<Dim2Array, Dim3>(&queue, [4, 3, 2])),
+        ("a 1D array to 2D", copy::<Dim1Array, Dim2>(&queue, [4, 3, 1])),
+        ("2D to a 1D array", copy::<Dim2, Dim1Array>(&queue, [4, 3, 1])),
+    ])
 }
 
 test_each_kind!(pixels_are_copied_through_a_view);
@@ -163,7 +162,7 @@ fn pixels_are_copied_through_a_view<K: Kind>() -> Result {
     image.copy_to_buffer(&queue, .., &mut *buffer.view_mut(512..)?, 1..=len)?;
     let mut expected = vec![0; 1024];
     expected[513..][..len].copy_from_slice(&pixels);
-    assert!(buffer.to_vec(&queue)? == expected);
+    same(&buffer.to_vec(&queue)?, &expected)?;
     image.copy_from_buffer(&queue, .., &*buffer.view(512..)?, 2..len + 2)?;
     assert_eq!(image.to_vec(&queue)?, expected[514..][..len]);
     Ok(())
@@ -174,8 +173,7 @@ fn a_long_row_in_a_buffer_is_filled() -> Result {
     let queue = Queue::auto()?;
     let mut image = Image1dBuffer::<R<i16>>::zeroed(&queue, [10_000])?;
     image.fill(&queue, 3..9_999, [-5; 4])?;
-    assert!(image.to_vec(&queue)? == [&[0; 3][..], &[-5; 9_996], &[0]].concat());
-    Ok(())
+    same(&image.to_vec(&queue)?, &[&[0; 3][..], &[-5; 9_996], &[0]].concat())
 }
 
 test_each_kind!(access_flags_hold);
@@ -241,4 +239,20 @@ fn a_picture_over_a_buffer_says_what_the_device_needs() -> Result {
         assert_refused!(over(2 * step + 1), Misaligned, step);
     }
     Ok(())
+}
+
+/// Large enough for the device's own choice of path to split it.
+#[test]
+fn a_large_padded_picture_goes_there_and_back() -> Result {
+    let (queue, [width, height], pitch) = (Queue::auto()?, [1021, 600], 1030);
+    let mut image = Image2d::<Rgba<u32>>::zeroed(&queue, [width + 2, height + 1])?;
+    let region = Pitched::new([1..width + 1, 1..height + 1], pitch);
+    let pixel = |at| if at % pitch < width { [at as u32; 4] } else { [u32::MAX; 4] };
+    let (host, mut back) =
+        (Vec::from_iter((0..pitch * height).map(pixel)), vec![[u32::MAX; 4]; pitch * height]);
+    image.write(&queue, region.clone(), &host)?;
+    image.read(&queue, region, &mut back)?;
+    same(&back, &host)?;
+    let corner = image.read_vec(&queue, [width..width + 2, height..height + 1])?;
+    same(&corner, &[pixel(pitch * (height - 1) + width - 1), [0; 4]])
 }

@@ -1,5 +1,8 @@
 //! What the tests share.
 
+use std::fmt::{Debug, Display};
+
+use anyhow::{bail, ensure};
 use ocl_hl::{Context, Device, Queue, TransferPath, info};
 use ocl_image::Kind;
 use ocl_testkit::Driver;
@@ -70,4 +73,29 @@ pub(crate) fn row_step_in_a_buffer(queue: &Queue) -> Result<Option<usize>> {
     let device = queue.device();
     let step = || Ok(device.info(info::device::IMAGE_PITCH_ALIGNMENT)?.max(1) as usize);
     device.supports(ocl_hl::Need::Extension("cl_khr_image2d_from_buffer")).then(step).transpose()
+}
+
+/// Fails with every case that failed, so that one run on a distant machine shows them all.
+pub(crate) fn all_pass<N: Display>(cases: impl IntoIterator<Item = (N, Result)>) -> Result {
+    let (mut count, mut failures) = (0, Vec::new());
+    for (name, result) in cases {
+        count += 1;
+        failures.extend(result.err().map(|error| format!("{name}: {error:#}")));
+    }
+    ensure!(failures.is_empty(), "{} of {count} fail:\n{}", failures.len(), failures.join("\n"));
+    Ok(())
+}
+
+/// Fails with how many elements differ, and the first of them.
+pub(crate) fn same<T: PartialEq + Debug>(seen: &[T], expected: &[T]) -> Result {
+    let len = expected.len();
+    ensure!(seen.len() == len, "{} elements, not {len}", seen.len());
+    let mut wrong = (0..len).filter(|&at| seen[at] != expected[at]);
+    let Some(at) = wrong.next() else { return Ok(()) };
+    bail!(
+        "{} of {len} differ; at {at}, {:?} is not {:?}",
+        1 + wrong.count(),
+        seen[at],
+        expected[at]
+    )
 }
