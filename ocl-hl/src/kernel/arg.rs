@@ -182,7 +182,7 @@ impl<'a, A: Arg> Linked<'a, A> {
 // SAFETY: each access matches the borrow that it came with.
 unsafe impl<A: Arg> Arg for Linked<'_, A> {
     fn binding(&self) -> Binding<'_> {
-        Binding { linked: &self.linked, ..self.arg.binding() }
+        self.arg.binding().linking(&self.linked)
     }
 }
 

@@ -16,6 +16,9 @@ pub struct Binding<'a> {
     pub(super) value: Value<'a>,
     /// Other allocations that the kernel reaches through pointers in this one.
     pub(super) linked: &'a [(Memory, Access)],
+    pub(super) held: Held,
+    /// A value or a pointer without links. A launch with only such arguments skips most checks.
+    pub(super) is_plain: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -35,6 +38,22 @@ pub(super) enum Held {
     Memory(u64),
     Bytes(u64, usize),
     Local(usize),
+}
+
+impl Held {
+    #[inline]
+    fn of(value: Value<'_>) -> Self {
+        match value {
+            Value::Memory(memory, _) => Self::Memory(memory.id()),
+            Value::Local { bytes } => Self::Local(bytes),
+            Value::Bytes(bytes @ [_, ..]) if bytes.len() <= 8 => {
+                let mut word = [0; 8];
+                word[..bytes.len()].copy_from_slice(bytes);
+                Self::Bytes(u64::from_ne_bytes(word), bytes.len())
+            }
+            _ => Self::Unknown,
+        }
+    }
 }
 
 impl<'a> Binding<'a> {
@@ -58,7 +77,12 @@ impl<'a> Binding<'a> {
 
     #[inline]
     pub(super) fn new(kind: ParamKind, value: Value<'a>) -> Self {
-        Self { kind, value, linked: &[] }
+        let is_plain = matches!(kind, ParamKind::Value(_) | ParamKind::Pointer(_));
+        Self { kind, value, linked: &[], held: Held::of(value), is_plain }
+    }
+
+    pub(super) fn linking(self, linked: &'a [(Memory, Access)]) -> Self {
+        Self { linked, is_plain: false, ..self }
     }
 
     /// Each memory that the kernel can reach through this argument.
@@ -75,37 +99,15 @@ impl<'a> Binding<'a> {
     #[inline]
     pub(super) fn check(&self, context: &Context) -> Result<()> {
         let root = match self.value {
+            Value::Memory(memory, access) => return check_use(memory, access, context),
             Value::Sampler(sampler, _) => sampler.root(),
             Value::Queue(queue) => queue.root(),
-            _ => context.root(),
+            _ => return Ok(()),
         };
         if !std::sync::Arc::ptr_eq(root, context.root()) {
             refuse!(WrongContext, "it belongs to another context than the queue");
         }
-        for (memory, access) in self.uses() {
-            memory.check_context(context)?;
-            let (forbidding, verb) = match access {
-                Access::Read => (MemFlags::WRITE_ONLY, "read"),
-                _ => (MemFlags::READ_ONLY, "write"),
-            };
-            if memory.flags().contains(forbidding) {
-                refuse!(AccessDenied, "kernels may not {verb} memory made with {forbidding:?}");
-            }
-        }
         Ok(())
-    }
-
-    #[inline]
-    pub(super) fn held(&self) -> Held {
-        match self.value {
-            Value::Memory(memory, _) => Held::Memory(memory.id()),
-            Value::Local { bytes } => Held::Local(bytes),
-            Value::Bytes(bytes @ [_, ..]) if bytes.len() <= 8 => Held::Bytes(
-                bytes.iter().fold(0, |all, &byte| all << 8 | u64::from(byte)),
-                bytes.len(),
-            ),
-            _ => Held::Unknown,
-        }
     }
 
     /// # Safety
@@ -134,6 +136,20 @@ impl<'a> Binding<'a> {
             }
         }
     }
+}
+
+/// Refuses memory that a kernel of `context` may not use in this way.
+#[inline]
+pub(super) fn check_use(memory: &Memory, access: Access, context: &Context) -> Result<()> {
+    memory.check_context(context)?;
+    let (forbidding, verb) = match access {
+        Access::Read => (MemFlags::WRITE_ONLY, "read"),
+        _ => (MemFlags::READ_ONLY, "write"),
+    };
+    if memory.flags().contains(forbidding) {
+        refuse!(AccessDenied, "kernels may not {verb} memory made with {forbidding:?}");
+    }
+    Ok(())
 }
 
 impl fmt::Debug for Binding<'_> {

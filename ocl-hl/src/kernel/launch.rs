@@ -6,7 +6,7 @@ use std::sync::{Arc, MutexGuard, Once};
 use ocl_core::{self as cl, ErrorCode, ExecInfo};
 
 use super::WorkSize;
-use super::binding::{Binding, Held, Value};
+use super::binding::{Binding, Held, Value, check_use};
 use super::work_size::Allowance;
 use crate::error::refuse;
 use crate::lock::Lock;
@@ -28,6 +28,13 @@ pub(super) struct State {
     checked: Option<(Box<[ParamKind]>, bool)>,
     /// Whether the driver holds a list of linked allocations, which may be freed by now.
     has_links: bool,
+}
+
+impl State {
+    fn has_checked(&self, bindings: &[Binding<'_>]) -> bool {
+        let kinds = bindings.iter().map(|binding| &binding.kind);
+        self.checked.as_ref().is_some_and(|(known, _)| kinds.eq(known))
+    }
 }
 
 impl Launcher {
@@ -91,12 +98,14 @@ impl Launcher {
         }
         let mut command = Command::new(queue, self.signature.name());
         command.label.is_launch = true;
-        for (memory, access) in bindings.iter().flat_map(Binding::uses) {
-            command.uses(memory, access);
-        }
         for binding in bindings {
-            if let Value::Sampler(_, keeper) = binding.value {
-                command.uses(keeper, Access::Read);
+            match binding.value {
+                Value::Memory(memory, access) => _ = command.uses(memory, access),
+                Value::Sampler(_, keeper) => _ = command.uses(keeper, Access::Read),
+                _ => {}
+            }
+            for (memory, access) in binding.linked {
+                command.uses(memory, *access);
             }
         }
         // SAFETY: the lock keeps the arguments as they were set, and each is a declared use.
@@ -121,62 +130,43 @@ impl Launcher {
         bindings: &[Binding<'_>],
         are_checked: bool,
     ) -> Result<MutexGuard<'_, State>> {
-        self.check_launch(queue, size, bindings).map_err(|error| self.named(error))?;
+        let allowance = self.check_size(queue, size).map_err(|error| self.named(error))?;
+        let are_plain = bindings.iter().all(|binding| binding.is_plain);
         // An image's type and access also depend on its format and flags, which a `Param` may not know.
-        let is_image = |binding: &Binding<'_>| matches!(binding.kind, ParamKind::Image { .. });
-        let has_images = bindings.iter().any(is_image);
-        if has_images {
-            check_lone_image(queue.device(), bindings).map_err(|error| self.named(error))?;
-        }
-        if !are_checked || has_images {
-            let kinds = || bindings.iter().map(|binding| binding.kind);
-            if !self
-                .state
-                .lock()
-                .checked
-                .as_ref()
-                .is_some_and(|(known, _)| kinds().eq(known.iter().copied()))
-            {
-                self.check(&kinds().collect::<Vec<_>>())?;
-            }
-        }
+        let has_images =
+            !are_plain && check_unusual(allowance, bindings).map_err(|error| self.named(error))?;
         let mut state = self.state.lock();
-        if state.has_links || bindings.iter().any(|binding| !binding.linked.is_empty()) {
+        if (!are_checked || has_images) && !state.has_checked(bindings) {
+            // The device's compiler may have to be asked, which must not hold other launches up.
+            drop(state);
+            self.check(&bindings.iter().map(|binding| binding.kind).collect::<Vec<_>>())?;
+            state = self.state.lock();
+        }
+        if state.has_links || (!are_plain && bindings.iter().any(|it| !it.linked.is_empty())) {
             self.link(&mut state, bindings).map_err(|error| self.named(error))?;
         }
         let kernel = state.handle.get();
         for (index, (binding, held)) in bindings.iter().zip(&mut state.held).enumerate() {
             binding.check(queue.context()).map_err(|error| self.at(index, error))?;
-            let wanted = binding.held();
-            if wanted == Held::Unknown || wanted != *held {
+            if binding.held == Held::Unknown || binding.held != *held {
                 *held = Held::Unknown;
                 // SAFETY: the lock is held, and the binding and its kind have been checked.
                 unsafe { binding.set(kernel, index as u32) }
                     .map_err(|error| self.at(index, error.into()))?;
-                *held = wanted;
+                *held = binding.held;
             }
         }
         Ok(state)
     }
 
     #[inline]
-    fn check_launch(
-        &self,
-        queue: &Queue,
-        size: &mut WorkSize,
-        bindings: &[Binding<'_>],
-    ) -> Result<()> {
+    fn check_size(&self, queue: &Queue, size: &mut WorkSize) -> Result<&Allowance> {
         if self.program.context() != queue.context() {
             refuse!(WrongContext, "the kernel belongs to another context than the queue");
         }
         let allowance = self.allowance(queue.device())?;
         allowance.settle(size)?;
-        allowance.check_local_memory(bindings.iter().fold(0, |sum: usize, binding| {
-            match binding.value {
-                Value::Local { bytes } => sum.saturating_add(bytes),
-                _ => sum,
-            }
-        }))
+        Ok(allowance)
     }
 
     /// Tells the driver which allocations the kernel reaches through pointers.
@@ -189,8 +179,8 @@ impl Launcher {
             state.has_links = false;
         }
         let (mut svm, mut usm) = (Vec::<*const c_void>::new(), Vec::<*const c_void>::new());
-        for (memory, _) in bindings.iter().flat_map(|binding| binding.linked) {
-            memory.check_context(self.program.context())?;
+        for (memory, access) in bindings.iter().flat_map(|binding| binding.linked) {
+            check_use(memory, *access, self.program.context())?;
             match memory.place() {
                 Place::Svm { start, .. } => svm.push(start.0.as_ptr().cast()),
                 Place::Usm { start, .. } => usm.push(start.0.as_ptr().cast()),
@@ -246,6 +236,21 @@ impl Launcher {
             _ => error,
         })
     }
+}
+
+/// Checks the arguments that are not plain, and tells whether any is an image.
+fn check_unusual(allowance: &Allowance, bindings: &[Binding<'_>]) -> Result<bool> {
+    let local_bytes = |binding: &Binding<'_>| match binding.value {
+        Value::Local { bytes } => bytes,
+        _ => 0,
+    };
+    allowance
+        .check_local_memory(bindings.iter().map(local_bytes).fold(0, usize::saturating_add))?;
+    let has_images = bindings.iter().any(|it| matches!(it.kind, ParamKind::Image { .. }));
+    if has_images {
+        check_lone_image(&allowance.device, bindings)?;
+    }
+    Ok(has_images)
 }
 
 /// PoCL 3 crashes if a launch's only memory object is an image over a buffer.

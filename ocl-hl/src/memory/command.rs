@@ -132,8 +132,13 @@ impl<'a> Command<'a> {
                 |queue, order| enqueue(queue, order).map_err(Into::into),
             )
         })?;
+        // In a run of like commands, the record of the first stands for the rest.
+        let is_on_record = needs.repeats_since >= Some(enqueued.epoch)
+            && (enqueued.fence.is_none() && needs.outcomes.is_empty());
         let mut submitted = Submitted { queue: self.queue, enqueued, outcomes: needs.outcomes };
-        self.record(&mut submitted, wants_event)?;
+        if !is_on_record {
+            self.record(&mut submitted, wants_event)?;
+        }
         Ok(submitted)
     }
 
@@ -159,6 +164,9 @@ impl<'a> Command<'a> {
             memory
                 .prepare(access, context, timeline, needs)
                 .map_err(|e| e.during(self.label.name))?;
+        }
+        if needs.outcomes.is_empty() {
+            return Ok(());
         }
         needs.outcomes.prune();
         needs.outcomes.check()

@@ -10,7 +10,7 @@ use super::Access;
 use super::mapping::MapRecord;
 use crate::error::refuse;
 use crate::event::{End, Event, Fence, Outcomes};
-use crate::queue::{Enqueued, Signal, Stamp, Timeline};
+use crate::queue::{Enqueued, Epoch, Signal, Stamp, Timeline};
 use crate::trace::Label;
 use crate::{Context, Result};
 
@@ -29,6 +29,8 @@ pub(crate) struct Dependencies {
     pub(crate) wait: SmallVec<[cl::Event; 4]>,
     pub(crate) outcomes: Outcomes,
     pub(crate) wants_event: bool,
+    /// The earliest epoch in which one of its uses is on record already, or 0 if one is not at all.
+    pub(super) repeats_since: Option<Epoch>,
 }
 
 impl Dependencies {
@@ -148,6 +150,9 @@ impl Tracker {
             self.events_left -= 1;
             needs.wants_event = true;
         }
+        let repeated = self.same_as_last(bytes, access.writes(), timeline);
+        let epoch = repeated.filter(|_| access != Access::Overwrite).map_or(0, |it| it.stamp.epoch);
+        needs.repeats_since = Some(needs.repeats_since.map_or(epoch, |other| other.min(epoch)));
         Ok(())
     }
 
@@ -186,16 +191,27 @@ impl Tracker {
         enqueued: &Enqueued,
         outcomes: &Outcomes,
     ) {
-        // The usual case: the same use as last time, on the same queue.
-        if let Some(last) = self.uses.last_mut()
-            && (last.writes == writes && last.bytes == *bytes && last.stamp.is_on(timeline))
-            && (last.stamp.fence.is_none() && enqueued.fence.is_none())
-            && (last.outcomes.is_empty() && outcomes.is_empty())
+        if let Some(last) = self.same_as_last(bytes, writes, timeline)
+            && (enqueued.fence.is_none() && outcomes.is_empty())
         {
             last.stamp.epoch = last.stamp.epoch.max(enqueued.epoch);
             return;
         }
         self.replace(bytes, writes, timeline, enqueued, outcomes);
+    }
+
+    /// The usual case: the same use as last time, on the same queue, with no event.
+    #[inline]
+    fn same_as_last(
+        &mut self,
+        bytes: &Range<usize>,
+        writes: bool,
+        timeline: &Arc<Timeline>,
+    ) -> Option<&mut Use> {
+        self.uses.last_mut().filter(|last| {
+            (last.writes == writes && last.bytes == *bytes && last.stamp.is_on(timeline))
+                && (last.stamp.fence.is_none() && last.outcomes.is_empty())
+        })
     }
 
     fn replace(

@@ -16,6 +16,10 @@ pub(super) enum Stores {
 }
 
 impl Stores {
+    pub(super) fn streaming_if(streams: bool) -> Self {
+        if streams { Self::Streaming } else { Self::Cached }
+    }
+
     /// # Safety
     /// As for [`ptr::copy_nonoverlapping`]. [`publish`](Self::publish) comes before any use of the
     /// destination.

@@ -95,7 +95,7 @@ impl Lanes {
             endpoint,
             service,
             pieces: Pieces::new(host, limit, unit),
-            stores: if streams { Stores::Streaming } else { Stores::Cached },
+            stores: Stores::streaming_if(streams),
             next: AtomicUsize::new(0),
             failure: OnceLock::new(),
         };
@@ -145,10 +145,6 @@ impl Lanes {
         }
         self.returned.notify_all();
     }
-}
-
-pub(super) fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
 }
 
 impl Run<'_> {

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use ocl_core::{DeviceType, QueueFlags, Version};
 
 use super::host::{Direction, Host};
-use super::lanes::{Lanes, tune};
+use super::lanes::Lanes;
 use super::slots::{Slot, Slots};
 use super::workers;
 use crate::context::Root;
@@ -105,9 +105,7 @@ impl Paths {
             // Into plain memory, a driver's read blocks whatever it is told.
             TransferPath::Staged if !blocking && !up => slot().unwrap_or(Path::Lanes),
             TransferPath::Staged => slot().unwrap_or(Path::Direct),
-            TransferPath::Mapped
-                if blocking && up && class == Some(0) && tune("CPUSLOT", 1) == 1 =>
-            {
+            TransferPath::Mapped if blocking && up && class == Some(0) => {
                 slot().unwrap_or(Path::Direct)
             }
             TransferPath::Mapped

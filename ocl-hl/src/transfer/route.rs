@@ -304,11 +304,7 @@ impl<'a, E: Endpoint> Route<'a, E> {
         // SAFETY: the slot is large enough, and is not reused before its last use has ended.
         let submitted = unsafe {
             if host.direction == Direction::Up {
-                let streams = self.bytes() >= super::lanes::tune("SLOTNT", 128 << 10);
-                host.exchange(
-                    slot.start(),
-                    if streams { Stores::Streaming } else { Stores::Cached },
-                );
+                host.exchange(slot.start(), Stores::streaming_if(self.bytes() >= 128 << 10));
             }
             let command = self.command(queue, host.direction);
             command
@@ -336,13 +332,8 @@ impl<'a, E: Endpoint> Route<'a, E> {
             }
         })?;
         let chunk = queue.context().paths().chunk;
-        let stores = if self.bytes() >= chunk * super::lanes::tune("MAPNT", 8) {
-            Stores::Streaming
-        } else {
-            Stores::Cached
-        };
-        let (pieces, next) =
-            (Pieces::new(host, chunk / super::lanes::tune("MAPDIV", 2), 1), AtomicUsize::new(0));
+        let stores = Stores::streaming_if(self.bytes() >= 8 * chunk);
+        let (pieces, next) = (Pieces::new(host, chunk / 2, 1), AtomicUsize::new(0));
         let work = || {
             while let Some(part) = pieces.get(next.fetch_add(1, Relaxed)) {
                 // SAFETY: the piece is this thread's alone, and lies inside the map.
