@@ -14,7 +14,7 @@ use self::trial::{Source, Trial};
 use crate::process::CommandExt;
 use crate::workspace::{Package, Workspace};
 
-/// How many crates `ocl` 0.19.7 brings with it.
+/// How many crates `ocl` 0.19.7 brings with it, besides itself.
 const OCL_CRATES: usize = 27;
 
 pub(super) fn run(workspace: &Workspace) -> Result<()> {
@@ -26,7 +26,7 @@ pub(super) fn run(workspace: &Workspace) -> Result<()> {
     for source in [&Source::Packages(outside.path()), &git] {
         for layer in workspace.layers() {
             let trial = Trial::of_layer(workspace, layer, &unpacked(outside.path(), layer))?;
-            trial.run(workspace, source)?;
+            check_for_gl(layer, &trial.run(workspace, source)?)?;
         }
     }
     let program = Trial::of_readme(readme).run(workspace, &git)?;
@@ -96,6 +96,14 @@ fn snapshot(workspace: &Workspace) -> Result<String> {
     Ok(format!("file://{}", repository.display()))
 }
 
+/// A function that is loaded at run time leaves its name in the program.
+fn check_for_gl(layer: &Package, program: &Path) -> Result<()> {
+    let has_gl = String::from_utf8_lossy(&fs::read(program)?).contains("clCreateFromGLBuffer");
+    let name = layer.name();
+    ensure!(has_gl == (name == "ocl-gl"), "{name}: only ocl-gl's programs may hold OpenGL code");
+    Ok(())
+}
+
 /// Saves the README's first Rust block in `folder`, as a reader would.
 fn readme_program(workspace: &Workspace, folder: &Path) -> Result<PathBuf> {
     let readme = fs::read_to_string(workspace.root.join("README.md"));
@@ -136,8 +144,8 @@ fn count_crates(workspace: &Workspace) -> Result<()> {
         .args(["-p", "ocl-hl", "--no-default-features", "--edges=normal,build"])
         .args(["--prefix=none", "--no-dedupe"])
         .read()?;
-    let count = tree.lines().collect::<BTreeSet<_>>().len();
-    println!("== ocl-hl without default features is {count} crates");
+    let count = tree.lines().skip(1).collect::<BTreeSet<_>>().len();
+    println!("== ocl-hl without default features brings {count} crates");
     ensure!(count < OCL_CRATES, "it must be fewer than `ocl`'s {OCL_CRATES}");
     Ok(())
 }
