@@ -9,7 +9,6 @@ use ocl_core::{self as cl, Blocking, ErrorCode, MapFlags, MemFlags, MigrationFla
 
 use crate::context::Root;
 use crate::error::refuse;
-use crate::event::insist;
 use crate::owned::log_failure;
 use crate::queue::Timeline;
 use crate::{Context, Owned, Result};
@@ -281,14 +280,15 @@ impl SharedBlock {
 impl Drop for SharedBlock {
     fn drop(&mut self) {
         let context = self.root.handle.get();
+        // A free that reports an error may have happened, so it is never repeated.
         // SAFETY: the allocation is ours, and its holder has waited for its commands.
-        log_failure(insist(|| unsafe {
+        log_failure(unsafe {
             match self.place {
                 Place::Svm { start, .. } => cl::svm_free(context, start.0),
                 Place::Usm { start, .. } => cl::mem_free_intel(context, start.0),
                 _ => Ok(()),
             }
-        }));
+        });
     }
 }
 
