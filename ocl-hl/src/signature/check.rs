@@ -197,9 +197,13 @@ fn refusal(result: cl::Result<()>) -> Result<Option<ErrorCode>> {
     let Err(error) = result else { return Ok(None) };
     match error.code() {
         None if error.problem().is_some() => Ok(Some(ErrorCode::INVALID_ARG_SIZE)),
-        None | Some(ErrorCode::OUT_OF_RESOURCES | ErrorCode::OUT_OF_HOST_MEMORY) => {
-            Err(error.into())
-        }
-        code => Ok(code),
+        code @ Some(
+            ErrorCode::INVALID_ARG_SIZE
+            | ErrorCode::INVALID_ARG_VALUE
+            | ErrorCode::INVALID_MEM_OBJECT
+            | ErrorCode::INVALID_SAMPLER
+            | ErrorCode::INVALID_DEVICE_QUEUE,
+        ) => Ok(code),
+        _ => Err(error.into()),
     }
 }
