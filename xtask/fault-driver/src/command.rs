@@ -19,7 +19,8 @@ impl Faults {
     /// The failure shows in its event's status, callbacks and waits, and in those of the commands
     /// that wait for it. A blocking command returns it. With neither an event nor blocking, it goes
     /// to the next command on that queue that has one of them, or to `clFinish`. On an in-order
-    /// queue, later commands fail too until the program has been told.
+    /// queue, later commands fail too until the program has been told. A command buffer's replay
+    /// counts as a command if the buffer is made after this call.
     #[track_caller]
     pub fn fail_command(&self, functions: &str, nth: usize, code: cl_int) -> Rule {
         let hits = Hits::default();
@@ -30,6 +31,7 @@ impl Faults {
             hits: hits.clone(),
             events: Mutex::default(),
             queues: Mutex::default(),
+            command_buffers: Mutex::default(),
         };
         self.rule_with_hits("*", hits, move |call| failure.handle(call))
     }
@@ -44,6 +46,8 @@ struct LateFailure {
     events: Mutex<HashMap<usize, (cl_int, usize)>>,
     /// For each queue, a failure that nothing has reported yet.
     queues: Mutex<HashMap<usize, cl_int>>,
+    /// The queue of each command buffer.
+    command_buffers: Mutex<HashMap<usize, usize>>,
 }
 
 impl LateFailure {
@@ -72,10 +76,17 @@ impl LateFailure {
                 call.forward();
                 Some(Reply::status(code))
             }
-            _ if call.function.position("event_wait_list").is_some()
-                && call.function.position("command_queue").is_some() =>
-            {
-                Some(self.enqueue(call))
+            "clCreateCommandBufferKHR" => {
+                let reply = call.forward();
+                // SAFETY: the call's own arguments describe the list.
+                let queue = unsafe { call.addresses("queues", call.get("num_queues")) }.first();
+                lock(&self.command_buffers).extend(queue.map(|&queue| (reply.address, queue)));
+                Some(reply)
+            }
+            _ if call.function.position("event_wait_list").is_some() => {
+                let recorded =
+                    || lock(&self.command_buffers).get(&call.try_get("command_buffer")?).copied();
+                Some(self.enqueue(call, call.try_get("command_queue").or_else(recorded)?))
             }
             _ => {
                 let reply = call.forward();
@@ -85,11 +96,12 @@ impl LateFailure {
         }
     }
 
-    fn enqueue(&self, call: &Call) -> Reply {
+    fn enqueue(&self, call: &Call, queue: usize) -> Reply {
         let is_due = self.pattern.matches(call.name()) && self.countdown.is_due();
         let inherited = self.failure_in(call, "event_wait_list", "num_events_in_wait_list");
         let has_lasting_effect = ["Map", "Unmap", "Free"].iter().any(|s| call.name().contains(s));
-        let reply = if is_due && !has_lasting_effect { marker(call) } else { call.forward() };
+        let reply =
+            if is_due && !has_lasting_effect { marker(call, queue as _) } else { call.forward() };
         if reply.status != CL_SUCCESS {
             return reply;
         }
@@ -97,7 +109,6 @@ impl LateFailure {
             self.hits.add(call);
         }
 
-        let queue = call.get("command_queue");
         let event = call.new_event(reply);
         let mut queues = lock(&self.queues);
         let Some(code) = is_due.then_some(self.code).or(inherited).or(queues.remove(&queue)) else {
@@ -155,11 +166,11 @@ fn is_blocking(call: &Call) -> bool {
 }
 
 /// Enqueues a command that waits as `call` would, and does nothing.
-fn marker(call: &Call) -> Reply {
+fn marker(call: &Call, queue: cl_command_queue) -> Reply {
     let enqueue = FAULTS.real().clEnqueueMarkerWithWaitList().unwrap();
     let (count, list) = (call.get("num_events_in_wait_list"), call.get("event_wait_list"));
     // SAFETY: these arguments mean the same in every command.
-    Reply::status(unsafe { enqueue(call.get("command_queue"), count, list, call.get("event")) })
+    Reply::status(unsafe { enqueue(queue, count, list, call.get("event")) })
 }
 
 fn report_to_callback(call: &Call, code: cl_int) -> Option<Reply> {
