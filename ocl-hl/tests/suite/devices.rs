@@ -114,7 +114,9 @@ fn two_platforms_work_side_by_side() -> Result<()> {
     for (index, library) in listed.into_iter().flatten().chain([oclgrind]).enumerate() {
         std::fs::write(vendors.path().join(format!("{index}.icd")), library)?;
     }
-    in_own_process(&[("OCL_ICD_VENDORS", vendors.path().to_str().unwrap())], || {
+    // PoCL crashes in the LLVM that is preloaded for Oclgrind.
+    let variables = [("OCL_ICD_VENDORS", vendors.path().to_str().unwrap()), ("LD_PRELOAD", "")];
+    in_own_process(&variables, || {
         let devices = Device::all()?;
         require!(Platform::all()?.len() > 1, "two platforms");
         assert_refused(
