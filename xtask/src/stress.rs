@@ -12,7 +12,11 @@ pub(crate) fn run(workspace: &Workspace) -> Result<()> {
     device::provide(workspace)?;
     let mut build = workspace.cargo("test");
     build.args(["--release", "-p", "ocl-hl"]);
-    let suite = Suite::build(workspace, &mut build, &["model::", "soak::"])?;
+    let suite = Suite::build(
+        workspace,
+        &mut build,
+        &["model::", "soak::", "fault_sweep::", "includes::random"],
+    )?;
     let setting = Setting {
         variables: vec![("OCL_STRESS", "1".into())],
         // Each measures its process, or fills the device.

@@ -1,12 +1,13 @@
 //! The part of a context that every child keeps alive.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, RwLock, RwLockReadGuard};
+use std::time::Duration;
 
 use ocl_core as cl;
 
 use crate::error::refuse;
-use crate::event::Outcome;
+use crate::event::{Outcome, poll_for};
 use crate::lock::Lock;
 use crate::owned::Reference;
 use crate::{Device, Result};
@@ -23,11 +24,38 @@ pub(crate) struct Root {
     /// Each unset user event, with the releases that wait for it.
     gates: Lock<Vec<(Outcome, Vec<Kept>)>>,
     gate_count: AtomicUsize,
+    /// On PoCL, held for reading during each enqueue call.
+    enqueues: Option<RwLock<()>>,
 }
 
 impl Root {
     pub(crate) fn new(handle: Reference<cl::Context>, devices: Box<[Device]>, polls: bool) -> Self {
-        Self { handle, devices, polls, gates: Lock::default(), gate_count: AtomicUsize::new(0) }
+        let may_be_pocl = devices[0].platform().name().map_or(true, |name| name == super::POCL);
+        let (gates, gate_count) = (Lock::default(), AtomicUsize::new(0));
+        Self {
+            handle,
+            devices,
+            polls,
+            gates,
+            gate_count,
+            enqueues: may_be_pocl.then(RwLock::default),
+        }
+    }
+
+    /// Holds off [`between_enqueues`](Self::between_enqueues).
+    #[inline]
+    pub(crate) fn enqueuing(&self) -> Option<RwLockReadGuard<'_, ()>> {
+        self.enqueues.as_ref()?.read().ok()
+    }
+
+    /// Runs `change` while no thread is in an enqueue call of PoCL's, or not at all. Such a call may
+    /// block on anything, so this gives up soon.
+    pub(crate) fn between_enqueues(&self, change: impl FnOnce()) {
+        const PATIENCE: Duration = Duration::from_millis(5);
+        let Some(enqueues) = &self.enqueues else { return };
+        if let Some(_alone) = poll_for(PATIENCE, || enqueues.try_write().ok()) {
+            change();
+        }
     }
 
     pub(crate) fn index_of(&self, device: &Device) -> Result<usize> {

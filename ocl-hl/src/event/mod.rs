@@ -18,7 +18,7 @@ pub(crate) use self::callbacks::{Callbacks, catch};
 pub(crate) use self::fence::{End, Fence, insist, no_event};
 pub(crate) use self::outcome::{Outcome, Outcomes};
 pub(crate) use self::pace::poll_for;
-pub(crate) use self::reactor::{Lingering, Reactor, drop_after};
+pub(crate) use self::reactor::{Reactor, drop_after};
 pub use self::user::UserEvent;
 use crate::context::Root;
 use crate::error::refuse;

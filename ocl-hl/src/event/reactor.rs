@@ -1,6 +1,5 @@
 //! The thread that notices when commands end.
 
-use std::collections::VecDeque;
 use std::sync::OnceLock;
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
@@ -48,8 +47,6 @@ impl Watch {
 }
 
 static INBOX: Lock<Vec<Watch>> = Lock::new(Vec::new());
-/// Oldest first, each with the time to drop it.
-static LINGERING: Lock<VecDeque<(Instant, Box<dyn Send>)>> = Lock::new(VecDeque::new());
 static THREAD: OnceLock<Thread> = OnceLock::new();
 
 /// Proof that the thread runs, after which watching cannot fail.
@@ -113,43 +110,12 @@ fn run() {
                 None => pending.push(watch),
             }
         }
-        let next_drop = drop_lingering();
         drop(busy);
         std::mem::swap(&mut watches, &mut pending);
-        match watches.iter().map(Watch::nap).chain(next_drop).min() {
+        match watches.iter().map(Watch::nap).min() {
             None => thread::park(),
             Some(Duration::ZERO) => thread::yield_now(),
             Some(nap) => thread::park_timeout(nap),
-        }
-    }
-}
-
-/// Drops what is due, and tells how long it is until the next.
-fn drop_lingering() -> Option<Duration> {
-    loop {
-        let mut lingering = LINGERING.lock();
-        let left = lingering.front()?.0.saturating_duration_since(Instant::now());
-        if !left.is_zero() {
-            return Some(left);
-        }
-        let due = lingering.pop_front();
-        drop(lingering);
-        drop(due);
-    }
-}
-
-/// Keeps its value for a moment after it is dropped. A driver's thread tidies up after it has
-/// reported a command complete, and some break if an object's last reference goes meanwhile.
-pub(crate) struct Lingering<T: Send + 'static>(pub(crate) Option<T>);
-
-impl<T: Send> Drop for Lingering<T> {
-    fn drop(&mut self) {
-        const MOMENT: Duration = Duration::from_millis(100);
-        if let Some(value) = self.0.take()
-            && Reactor::get().is_ok()
-        {
-            LINGERING.lock().push_back((Instant::now() + MOMENT, Box::new(value)));
-            wake();
         }
     }
 }

@@ -25,7 +25,7 @@ use self::pool::Spare;
 use self::tracker::{Dependencies, Tracker};
 use crate::context::POCL;
 use crate::error::refuse;
-use crate::event::{Callbacks, Lingering, drop_after};
+use crate::event::{Callbacks, drop_after};
 use crate::lock::Lock;
 use crate::queue::{Stamp, Timeline};
 use crate::{Context, Owned, Queue, Result};
@@ -307,14 +307,13 @@ impl Memory {
         let mut part = Self { id: new_id(), bytes: inside.clone(), view: None, ..self.clone() };
         part.place = match &self.allocation.storage {
             _ if inside.is_empty() => Place::Nowhere,
-            Storage::Object { handle, .. } => {
-                let create =
-                    || place::sub_buffer(self.context(), handle, inside.clone()).map(Arc::new);
+            Storage::Object { handle, capacity } => {
+                let create = |bytes| place::sub_buffer(self.context(), handle, bytes).map(Arc::new);
                 let view = if self.context().is_of(POCL)? {
                     self.allocation.reusable.store(false, Relaxed);
-                    self.allocation.views.lock().get_or_create(&inside, create)
+                    self.allocation.views.lock().get_or_create(inside, *capacity, create)
                 } else {
-                    create()
+                    create(inside)
                 };
                 Place::Object(part.view.insert(view?).get())
             }
@@ -425,11 +424,6 @@ impl Drop for Allocation {
         match std::mem::replace(&mut self.storage, Storage::Nothing) {
             Storage::Object { handle, capacity } if *self.reusable.get_mut() => {
                 self.context.pool().put(Spare { handle, capacity, uses });
-            }
-            // PoCL 7 frees parts of a buffer with views while its commands still refer to them.
-            Storage::Object { handle, .. } if !self.views.get_mut().is_empty() => {
-                let kept = Lingering(Some((std::mem::take(self.views.get_mut()), handle)));
-                drop_after(Stamp::events(uses.iter().map(|u| &u.stamp)), kept)
             }
             // Unlike a release, a free does not wait for commands.
             Storage::Shared(block) => {

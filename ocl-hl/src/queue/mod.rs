@@ -15,9 +15,8 @@ pub use self::builder::QueueBuilder;
 pub(crate) use self::builder::create_queue;
 pub use self::on_device::DeviceQueue;
 pub(crate) use self::timeline::{Enqueued, Epoch, Signal, Stamp, Timeline};
-use crate::context::INTEL;
 use crate::error::refuse;
-use crate::event::{Lingering, Outcomes, drop_after};
+use crate::event::{Outcomes, drop_after};
 use crate::lock::Lock;
 use crate::memory::Command;
 use crate::owned::log_failure;
@@ -351,16 +350,13 @@ impl Queue {
 impl Drop for Shared {
     // Memory may keep the driver's queue alive for long, so its release cannot be the flush.
     fn drop(&mut self) {
-        let is_busy = !self.timeline.seems_idle();
-        if is_busy {
-            log_failure(self.timeline.flush());
+        if self.timeline.seems_idle() {
+            return;
         }
+        log_failure(self.timeline.flush());
+        // The event keeps the queue, so that an exit finds what the host's threads still do.
         if self.device.is_cpu() {
-            // Intel's runtime hangs if a command outlives the last reference to such a queue.
-            let may_hang = !self.timeline.in_order && self.context.is_of(INTEL).unwrap_or(true);
-            let kept = Lingering(may_hang.then(|| self.timeline.clone()));
-            // The event keeps the queue, so that an exit finds what the host's threads still do.
-            drop_after(Stamp::events(&is_busy.then(|| self.timeline.now())), kept);
+            drop_after(Stamp::events([&self.timeline.now()]), ());
         }
     }
 }

@@ -7,9 +7,10 @@ use std::time::Instant;
 
 use ocl_core::{self as cl, Order, QueueFlags, Version};
 
-use crate::context::Root;
+use crate::context::{INTEL, Root};
 use crate::event::{End, Event, Fence, Origin, Outcomes, insist, no_event};
 use crate::lock::Lock;
+use crate::owned::log_failure;
 use crate::trace::{Label, Track};
 use crate::{Device, Owned, Result};
 
@@ -20,7 +21,9 @@ pub(crate) type Epoch = u64;
 
 /// The part of a queue that memory and events remember.
 pub(crate) struct Timeline {
-    handle: Owned<cl::Queue>,
+    handle: Arc<Owned<cl::Queue>>,
+    /// Whether the release needs a [`LastFinish`].
+    finishes_last: bool,
     pub(crate) in_order: bool,
     /// Whether the user asked for profiles. Some drivers answer without that, with zeros.
     pub(crate) is_profiled: bool,
@@ -60,9 +63,12 @@ impl Timeline {
         flags: QueueFlags,
         track: Option<Track>,
     ) -> Arc<Self> {
+        let in_order = !flags.contains(QueueFlags::OUT_OF_ORDER);
+        let may_be_intel = || device.platform().name().map_or(true, |name| name == INTEL);
         Arc::new(Self {
-            handle,
-            in_order: !flags.contains(QueueFlags::OUT_OF_ORDER),
+            handle: Arc::new(handle),
+            finishes_last: !in_order && device.is_cpu() && may_be_intel(),
+            in_order,
             is_profiled: flags.contains(QueueFlags::PROFILING),
             legacy: device.version() < Version::V1_2,
             track,
@@ -130,7 +136,9 @@ impl Timeline {
         let wants_event = signal == Signal::Event || gated || !self.in_order || traced.is_some();
         let closed = (self.in_order && (wants_event || blocks)).then(|| self.close_epoch());
         let mut event = None;
+        let enqueuing = self.root().enqueuing();
         let result = enqueue(self.raw(), Order { wait, event: wants_event.then_some(&mut event) });
+        drop(enqueuing);
         // SAFETY: the driver has just handed this reference to us.
         let fence = event.map(|event| unsafe { Fence::adopt(event) });
         result?;
@@ -282,6 +290,30 @@ impl Timeline {
         }
         self.note_done(closed);
         Ok(())
+    }
+}
+
+impl Drop for Timeline {
+    fn drop(&mut self) {
+        if self.finishes_last {
+            self.root().drop_after_gates(LastFinish(self.handle.clone()));
+        }
+    }
+}
+
+/// Finishes a queue before its release, or else leaks it.
+///
+/// A worker of Intel's CPU runtime holds an out-of-order queue past the end of a command's event,
+/// and waits for itself if that reference is the last. A finish makes it let go. It is short, since
+/// a dropped queue keeps its timeline until its commands have ended.
+struct LastFinish(Arc<Owned<cl::Queue>>);
+
+impl Drop for LastFinish {
+    fn drop(&mut self) {
+        // SAFETY: `self` keeps the queue live.
+        if log_failure(insist(|| unsafe { cl::finish(self.0.get()) })).is_none() {
+            std::mem::forget(self.0.clone());
+        }
     }
 }
 

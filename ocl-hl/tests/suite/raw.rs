@@ -49,7 +49,7 @@ fn handles_cross_both_ways_with_balanced_references() -> Result<()> {
                 &[],
             );
         }
-        assert!(faults.live().is_empty(), "{:?}", faults.live());
+        crate::strain::assert_all_released(faults);
         Ok(())
     })
 }
@@ -165,7 +165,7 @@ fn a_panicking_closure_or_iterator_leaks_nothing() -> Result<()> {
             })?;
             Ok(())
         });
-        assert!(faults.live().is_empty(), "{:?}", faults.live());
+        crate::strain::assert_all_released(faults);
         Ok(())
     })
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
+use ocl_fault_driver::Faults;
 use ocl_hl::{
     Context, Device, Event, In, InOut, Kernel, Program, Queue, Result, Slice, TransferPath,
     WorkSize,
@@ -16,6 +17,10 @@ use crate::rig::driver_of;
 
 /// Far longer than any step takes on a busy machine.
 const PATIENCE: Duration = Duration::from_secs(40);
+
+/// Has glibc spoil what is freed, so that a driver which goes on using it crashes.
+pub(crate) const SPOIL_FREED_MEMORY: (&str, &str) =
+    ("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0:glibc.malloc.perturb=165");
 
 /// Whether several threads may use the driver, and commands may wait for a user event.
 pub(crate) fn is_concurrent(device: &Device) -> bool {
@@ -42,6 +47,12 @@ pub(crate) fn eventually(mut condition: impl FnMut() -> bool) -> bool {
         thread::sleep(start.elapsed() / 4);
     }
     true
+}
+
+/// A dropped queue is released once its commands have ended, so this waits.
+#[track_caller]
+pub(crate) fn assert_all_released(faults: &Faults) {
+    assert!(eventually(|| faults.live().is_empty()), "{:?} are leaked", faults.live());
 }
 
 /// A list of steps, which is printed if one of them panics or hangs. A hang ends the process.

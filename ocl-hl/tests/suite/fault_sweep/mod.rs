@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use ocl_fault_driver::{Faults, Setup};
 use ocl_hl::TransferPath;
-use ocl_testkit::{LEAKS_ON_PURPOSE, exclude_unsupported};
+use ocl_testkit::{LEAKS_ON_PURPOSE, exclude_unsupported, stress};
 
 use self::bench::{Bench, Ground, Setting};
 use self::fault::Fault;
@@ -56,28 +56,32 @@ fn sweep(fault: Fault) -> Result<()> {
     ocl_fault_driver::run(Setup { variables, ..Setup::default() }, |faults| {
         let sweep = Sweep { faults, fault, ground: Ground::new(faults)?, trace: Trace::new() };
         let (paths, mut trials) = (paths(&sweep.ground.device), 0);
-        for scene in SCENES {
+        for (number, scene) in SCENES.iter().enumerate() {
             if let Some(need) = scene.need.filter(|&need| !sweep.ground.device.supports(need)) {
                 exclude_unsupported(format_args!("{need:?}"));
                 continue;
             }
-            let before = sweep.ground.holdings();
-            for &path in
-                paths.iter().filter(|&&path| scene.transfers || path == TransferPath::Plain)
-            {
-                for is_unusual in [false, true] {
-                    trials += sweep.scene(scene, Setting::new(path, is_unusual))?;
-                }
-            }
-            // Some releases are put off for a moment, which is too long to wait after each trial.
-            if !fault.may_leak() && !eventually(|| sweep.ground.holdings() == before) {
-                assert_eq!(sweep.ground.holdings(), before, "some trial of `{}` leaks", scene.name);
+            let paths = if scene.transfers { &paths[..] } else { &[TransferPath::Plain] };
+            for setting in settings(fault, paths, number) {
+                trials += sweep.scene(scene, setting)?;
             }
         }
         println!("{}: {trials} trials of {fault:?}", sweep.ground.device);
         assert!(trials > SCENES.len());
         Ok(())
     })
+}
+
+/// The long form plays them all. The quick one fails each call once on every path, and gives each
+/// other fault one setting, which changes from scene to scene.
+fn settings(fault: Fault, paths: &[TransferPath], scene: usize) -> Vec<Setting> {
+    let on_each_path = |is_unusual| paths.iter().map(move |&path| Setting::new(path, is_unusual));
+    let all: Vec<_> = on_each_path(false).chain(on_each_path(true)).collect();
+    match fault {
+        _ if stress() => all,
+        Fault::Once => on_each_path(false).collect(),
+        _ => vec![all[(scene + fault as usize) % all.len()]],
+    }
 }
 
 struct Sweep {
@@ -91,11 +95,12 @@ impl Sweep {
     /// Calls are numbered for each function, since polls and threads shift the others' places.
     fn scene(&self, scene: &Scene, setting: Setting) -> Result<usize> {
         self.trace.restart(format!("`{}` with {setting:?}, and no fault", scene.name));
+        let before = self.ground.holdings();
         let mut bench = Bench::new(&self.ground, setting)?;
         let (result, calls) = self.faults.log(|| (scene.play)(&mut bench));
         result?;
         drop(bench);
-        self.check_released();
+        self.check_released(&before);
 
         let mut trials = 0;
         for function in BTreeSet::from_iter(calls).into_iter().filter(|f| self.fault.suits(f)) {
@@ -121,6 +126,7 @@ impl Sweep {
         function: &'static str,
         nth: usize,
     ) -> Result<bool> {
+        let before = self.ground.holdings();
         let mut bench = Bench::new(&self.ground, setting)?;
         let injected = self.fault.inject(self.faults, function, nth);
         // A scene panics if it is given wrong data.
@@ -134,17 +140,20 @@ impl Sweep {
         }
         bench.check_aftermath(self.fault);
         drop(bench);
-        self.check_released();
+        self.check_released(&before);
         drop(injected);
         Ok(has_struck)
     }
 
-    fn check_released(&self) {
+    fn check_released(&self, before: &bench::Holdings) {
         assert!(
             self.fault.may_leak() || eventually(watched::all_are_freed),
             "host memory is leaked"
         );
         watched::assert_none_freed_early();
+        if !self.fault.may_leak() && !eventually(|| self.ground.holdings() == *before) {
+            assert_eq!(self.ground.holdings(), *before, "a reference is leaked");
+        }
         assert_eq!(self.faults.take_violations(), [""; 0]);
     }
 }

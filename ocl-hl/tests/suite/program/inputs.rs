@@ -261,7 +261,7 @@ fn raw_handles_cross_both_ways_and_nothing_leaks() -> Result<()> {
         drop(retained);
         assert_eq!(report(&adopted, 1)?, [8]);
         drop((adopted, context));
-        assert!(faults.live().is_empty(), "{faults:?}");
+        crate::strain::assert_all_released(faults);
         Ok(())
     })
 }

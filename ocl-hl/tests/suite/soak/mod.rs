@@ -1,5 +1,6 @@
 //! Memory, threads and live handles stay flat under load.
 
+mod drops;
 mod exit;
 
 use std::collections::BTreeMap;
@@ -40,6 +41,12 @@ struct Usage {
 
 impl Usage {
     fn now(faults: Option<&Faults>) -> Self {
+        // Each of the allocator's arenas would keep the most that its threads ever held.
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        // SAFETY: it has no precondition.
+        unsafe {
+            libc::malloc_trim(0);
+        }
         let status = fs::read_to_string("/proc/self/status").unwrap();
         let field = |name| -> usize {
             let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
@@ -59,19 +66,19 @@ fn assert_flat(
     let (start, handles) = (Instant::now(), Usage::now(faults).handles);
     let mut after_lap = || {
         lap()?;
-        eventually(|| Usage::now(faults).handles == handles);
+        eventually(|| faults.is_none_or(|faults| faults.live() == handles));
         let usage = Usage::now(faults);
         assert_eq!(usage.handles, handles);
         anyhow::Ok(usage)
     };
     let laps = (0..LAPS).map(|_| after_lap()).collect::<Result<Vec<_>>>()?;
-    let (warm, last) = (&laps[WARM_UP - 1], &laps[LAPS - 1]);
+    let warm = &laps[WARM_UP - 1];
     let mebibytes: Vec<_> = laps.iter().map(|usage| usage.bytes >> 20).collect();
     let threads: Vec<_> = laps.iter().map(|usage| usage.threads).collect();
     println!("{what} in {:.1?}: MiB {mebibytes:?}, threads {threads:?}", start.elapsed());
     faults.inspect(|_| println!("live handles after each lap: {handles:?}"));
-    assert!(last.bytes <= warm.bytes + SLACK, "memory grows");
-    // A thread is still counted for a moment after it has been joined.
+    // A driver's threads end, and free their memory, a moment after their queue.
+    assert!(eventually(|| Usage::now(None).bytes <= warm.bytes + SLACK), "memory grows");
     assert!(eventually(|| Usage::now(None).threads <= warm.threads), "threads are left behind");
     Ok(())
 }
