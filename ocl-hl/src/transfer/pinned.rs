@@ -56,6 +56,8 @@ impl Drop for PinnedBlock {
             cl::enqueue_unmap_mem_object(queue, buffer, self.start.0, Order::default())
         };
         log_failure(insist(unmap));
-        log_failure(self.service.flush());
+        // An exit does not wait for this queue, and Intel's runtime crashes if it is amid an unmap.
+        // SAFETY: `service` keeps the queue live.
+        log_failure(insist(|| unsafe { cl::finish(queue) }));
     }
 }

@@ -154,6 +154,22 @@ fn a_staged_transfer_goes_in_pieces() -> Result {
     })
 }
 
+/// Intel's runtime crashes if the process exits amid an unmap.
+#[test]
+fn no_unmap_is_pending_once_everything_is_dropped() -> Result {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        let queue = staged_queue()?;
+        assert_eq!(Image2d::<R<u8>>::from_slice(&queue, [1, 1], &[7])?.to_vec(&queue)?, [7]);
+        let ((), calls) = faults.log(|| {
+            drop(queue);
+            assert_all_released(faults, "the transfers");
+        });
+        let last = calls.iter().rposition(|&name| name == "clEnqueueUnmapMemObject");
+        assert!(last.is_some_and(|last| calls[last..].contains(&"clFinish")), "{calls:?}");
+        Ok(())
+    })
+}
+
 fn scenario(queue: &Queue) -> ocl_hl::Result<Vec<u32>> {
     let (clamp, linear) = (AddressingMode::CLAMP, FilterMode::LINEAR);
     Sampler::new(queue.context(), Coordinates::Pixels, clamp, linear)?;
