@@ -12,6 +12,8 @@ use crate::private::Sealed;
 use crate::{ChannelOrder, ChannelType, Dim2, Format, Image, ImageBuilder, ImageFormat, Pixels};
 
 /// A pixel of the `image` crate: `Luma`, `LumaA`, `Rgb` or `Rgba`, of `u8`, `u16` or `f32`.
+///
+/// Needs the `image` feature.
 pub trait HostPixel: Pixel<Subpixel: Pod> + Sealed {
     /// The format with the same bytes, which a device may lack.
     const FORMAT: ImageFormat;
@@ -50,6 +52,7 @@ macro_rules! for_color {
     };
 }
 
+/// With the `image` feature.
 impl<F: Format> Image<Dim2, F> {
     /// A copy of `picture`. A kernel reads grey as red, an absent colour as 0 and absent alpha as 1.
     ///
@@ -116,6 +119,7 @@ impl<F: Format> Image<Dim2, F> {
     }
 }
 
+/// With the `image` feature.
 impl<F: Format> Pixels<Dim2, F> {
     /// Reads the channels that `P` has, taking red for grey, and leaves out the others.
     ///

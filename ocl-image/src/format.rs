@@ -35,6 +35,7 @@ use crate::{ChannelOrder, ChannelType, FillColor, ImageFormat};
     message = "`{Self}` is no image format",
     note = "put a channel order around a channel type that goes with it, such as `Rgba<Unorm8>`"
 )]
+#[doc(alias = "cl_image_format")]
 pub trait Format: Sealed + Send + Sync + 'static {
     /// What host slices and buffers hold: a pixel, or for [`Dynamic`] a byte.
     type Element: Pod + Debug + Send + Sync;

@@ -65,6 +65,29 @@ params! {
     WriteImage: WRITE_ONLY;
     /// A `read_write` image parameter, whose argument is `&mut image` of one of the
     /// [`read_write_formats`](crate::read_write_formats). `K` and `F` are as for [`ReadImage`].
+    ///
+    /// ```
+    /// use ocl_hl::{Program, Queue, Version};
+    /// use ocl_image::format::{FixedFormat, R};
+    /// use ocl_image::{Dim1, Image1d, ReadWriteImage, read_write_formats};
+    ///
+    /// let queue = Queue::auto()?;
+    /// if read_write_formats::<Dim1>(queue.context())?.contains(&R::<i32>::FORMAT) {
+    ///     let source = "kernel void negate(read_write image1d_t row) {
+    ///         int x = get_global_id(0);
+    ///         write_imagei(row, x, -read_imagei(row, x));
+    ///     }";
+    ///     let language = queue.device().version().min(Version::V3_0);
+    ///     let program = Program::builder(queue.context()).source(source).language(language).build()?;
+    ///     let negate = program.kernel::<(ReadWriteImage<Dim1>,)>("negate")?;
+    ///
+    ///     let mut row = Image1d::<R<i32>>::from_slice(&queue, [2], &[1, -2])?;
+    ///     // SAFETY: each work-item touches its own pixel.
+    ///     unsafe { negate.launch(&queue, row.size(), (&mut row,)) }?;
+    ///     assert_eq!(row.to_vec(&queue)?, [-1, 2]);
+    /// }
+    /// # Ok::<(), ocl_hl::Error>(())
+    /// ```
     ReadWriteImage: READ_WRITE;
 }
 

@@ -25,6 +25,7 @@ impl OverBuffer for Dim2 {}
 macro_rules! kinds {
     ($($name:ident, $axes:literal, $mem_type:ident, $type_name:literal: $doc:literal;)*) => {$(
         #[doc = concat!($doc, " In OpenCL C it is an `", $type_name, "`.")]
+        #[doc(alias = $type_name)]
         #[derive(Clone, Copy, Debug)]
         pub enum $name {}
 

@@ -15,9 +15,13 @@
 //! assert_eq!(image.read_vec(&queue, [9..11, 0..1])?, [[0, 0, 0, 0], [255, 0, 0, 255]]);
 //! # Ok::<(), ocl_hl::Error>(())
 //! ```
+//!
+//! The `image` feature adds conversions from and to the `image` crate's buffers.
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod builder;
+#[cfg(doctest)]
+mod compile_fail;
 #[cfg(feature = "image")]
 mod convert;
 mod copy;

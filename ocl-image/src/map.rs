@@ -145,6 +145,19 @@ fn checked_pitch<T>(
 ///
 /// Coordinates count from the first pixel of the mapped region. Indexing with them gives a pixel,
 /// or the bytes of a [`Dynamic`] one, and panics outside the region, as a slice does.
+///
+/// ```
+/// use ocl_hl::Queue;
+/// use ocl_image::Image2d;
+/// use ocl_image::format::R;
+///
+/// let queue = Queue::auto()?;
+/// let image = Image2d::<R<u8>>::from_slice(&queue, [3, 2], &[1, 2, 3, 4, 5, 6])?;
+/// let map = image.map(&queue, [1..3, 0..2])?;
+/// assert_eq!(map.row(1, 0)?, [5, 6]);
+/// assert_eq!(map[[0, 0]], 2);
+/// # Ok::<(), ocl_hl::Error>(())
+/// ```
 #[doc(alias = "clEnqueueUnmapMemObject")]
 pub struct ImageMap<'a, K, F: Format = Dynamic> {
     /// `None` if it is empty.

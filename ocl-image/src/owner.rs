@@ -28,6 +28,7 @@ use crate::{Dynamic, FixedFormat, Format, ImageBuilder, ImageFormat, Kind};
 /// assert_eq!(volume.to_vec(&queue)?, [0.0, 0.0, 0.5, 1.5]);
 /// # Ok::<(), ocl_hl::Error>(())
 /// ```
+#[doc(alias("cl_mem", "clReleaseMemObject"))]
 pub struct Image<K, F = Dynamic> {
     pub(crate) image: Untyped,
     types: PhantomData<(K, F)>,
@@ -175,6 +176,7 @@ impl<K: Kind, F: Format> Image<K, F> {
     ///
     /// # Safety
     /// As for `adopt_raw`, except that the caller keeps its reference.
+    #[doc(alias = "clRetainMemObject")]
     pub unsafe fn retain_raw(context: &Context, image: cl::Mem) -> Result<Self> {
         // SAFETY: passed on to the caller, and the new reference is ours.
         unsafe {

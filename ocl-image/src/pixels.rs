@@ -109,8 +109,24 @@ impl Untyped {
 /// to `Vec<T>`.
 ///
 /// Images and [views](crate::ImageView) deref to it, so a function that takes `&Pixels<K, F>` or
-/// `&mut Pixels<K, F>` works with each. Reading takes `&`, and writing takes `&mut`. It is unsized,
-/// so an image that is lent this way cannot be moved out of the loan:
+/// `&mut Pixels<K, F>` works with each. Reading takes `&`, and writing takes `&mut`.
+///
+/// ```
+/// use ocl_hl::{Queue, Result};
+/// use ocl_image::format::R;
+/// use ocl_image::{Image3d, Kind, Pixels};
+///
+/// fn sum<K: Kind>(queue: &Queue, image: &Pixels<K, R<u32>>) -> Result<u32> {
+///     Ok(image.map(queue, ..)?.rows().flatten().sum())
+/// }
+///
+/// let queue = Queue::auto()?;
+/// let volume = Image3d::from_slice(&queue, [2, 1, 2], &[1, 2, 3, 4])?;
+/// assert_eq!(sum(&queue, &volume)?, 10);
+/// # Ok::<(), ocl_hl::Error>(())
+/// ```
+///
+/// It is unsized, so an image that is lent this way cannot be moved out of the loan:
 ///
 /// ```compile_fail,E0277
 /// use ocl_image::{Dim2, Pixels};

@@ -110,6 +110,17 @@ impl HostRegion<[usize; 1]> for Range<usize> {}
 impl Region<[usize; 1]> for Range<usize> {}
 
 /// A [`Region`] given by its first pixel and its size. It suits code that is generic over the kind.
+///
+/// ```
+/// use ocl_hl::Queue;
+/// use ocl_image::format::R;
+/// use ocl_image::{Image2d, Window};
+///
+/// let queue = Queue::auto()?;
+/// let image = Image2d::<R<u8>>::from_slice(&queue, [2, 2], &[1, 2, 3, 4])?;
+/// assert_eq!(image.read_vec(&queue, Window { origin: [1, 0], size: [1, 2] })?, [2, 4]);
+/// # Ok::<(), ocl_hl::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Window<C> {
     /// The first pixel.

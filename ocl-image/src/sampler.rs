@@ -34,6 +34,7 @@ pub enum Coordinates {
 /// # Ok::<(), ocl_hl::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[doc(alias("cl_sampler", "sampler_t", "clReleaseSampler"))]
 pub struct Sampler {
     pub(crate) handle: Arc<Owned<cl::Sampler>>,
     /// Holds the handle until the launches that use it have ended.
@@ -122,6 +123,7 @@ impl Sampler {
     ///
     /// # Safety
     /// `sampler` is live.
+    #[doc(alias = "clRetainSampler")]
     pub unsafe fn retain_raw(context: &Context, sampler: cl::Sampler) -> Result<Self> {
         // SAFETY: passed on to the caller, and the new reference is ours.
         unsafe {

@@ -14,6 +14,18 @@ use crate::pixels::{Parent, Untyped, derefs_to_pixels, kernel_access_of};
 use crate::{Dynamic, FixedFormat, Format, Image, ImageBuilder, Kind, OverBuffer, Pixels};
 
 /// A borrowed buffer seen as an image, for reading. It derefs to [`Pixels`].
+///
+/// ```
+/// use ocl_hl::{Buffer, Queue};
+/// use ocl_image::Image1dBuffer;
+/// use ocl_image::format::R;
+///
+/// let queue = Queue::auto()?;
+/// let buffer = Buffer::from_slice(&queue, &[0.5, 1.5, 2.5])?;
+/// let image = Image1dBuffer::<R<f32>>::over(&queue, [2], &buffer)?;
+/// assert_eq!(image.to_vec(&queue)?, [0.5, 1.5]);
+/// # Ok::<(), ocl_hl::Error>(())
+/// ```
 pub struct ImageView<'a, K, F = Dynamic> {
     image: Untyped,
     borrow: PhantomData<&'a Pixels<K, F>>,
@@ -73,8 +85,8 @@ impl<K: OverBuffer, F: Format> ImageBuilder<'_, K, F> {
     /// The buffer holds the padding of the last row too.
     ///
     /// # Errors
-    /// The buffer is too short, or is SVM or USM, or on PoCL a view. The device lacks 2D images over buffers, or needs
-    /// another row pitch. Or as for [`zeroed`](Self::zeroed).
+    /// The buffer is too short, is SVM or USM, or on PoCL is a view. The device lacks 2D images over
+    /// buffers, or needs another row pitch. Or as for [`zeroed`](Self::zeroed).
     #[doc(alias = "cl_khr_image2d_from_buffer")]
     pub fn over<'b>(
         &self,
