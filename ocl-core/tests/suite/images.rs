@@ -227,15 +227,16 @@ fn assert_none_failed(failures: &[String]) {
     assert!(failures.is_empty(), "{} cases fail:\n{}", failures.len(), failures.join("\n"));
 }
 
-/// Rusticl takes rows for tight when the pitch happens to equal another of the region's lengths.
+/// Rusticl takes rows for tight when the pitch is its own, 16 pixels here, and there are as many rows.
 #[test]
-fn every_small_pitch_keeps_its_gaps() {
+fn a_pitch_equal_to_another_length_keeps_its_gaps() {
     // SAFETY: the rig keeps its handles live, and every transfer blocks.
     on_device(|rig| unsafe {
         need!(rig, Need::Images);
         let mut failures = Vec::new();
         for (kind, [_, _, slices]) in KINDS.into_iter().skip(1) {
-            for [width, rows, row] in (0..27).map(|n| [1 + n % 3, 2 + n / 3 % 3, 2 + n / 9]) {
+            for [width, rows, row] in (0..27).map(|n| [n, n / 3, n / 9].map(|n| [2, 3, 16][n % 3]))
+            {
                 if row < width {
                     continue;
                 }
@@ -271,11 +272,11 @@ fn every_small_pitch_keeps_its_gaps() {
                     &mut read,
                     now(),
                 )?;
-                let stored = rig.pixels(image, size)?;
-                if stored != pixels || read != expected {
-                    failures.push(format!(
-                        "{kind:?} {size:?}, {pitch:?}: holds {stored:?}, reads {read:?}"
-                    ));
+                for (way, is_right) in
+                    [("write", rig.pixels(image, size)? == pixels), ("read", read == expected)]
+                {
+                    failures
+                        .extend((!is_right).then(|| format!("{way} {kind:?} {size:?}, {pitch:?}")));
                 }
             }
         }

@@ -12,7 +12,7 @@ use ocl_testkit::{Driver, driver_bug};
 use crate::rig::{Result, driver, same, staged_queue};
 
 /// Some releases happen on the library's own thread.
-fn assert_all_released(faults: &Faults, after: impl std::fmt::Debug) {
+pub(crate) fn assert_all_released(faults: &Faults, after: impl std::fmt::Debug) {
     let start = std::time::Instant::now();
     while !faults.live().is_empty() && start.elapsed().as_secs() < 10 {
         std::thread::sleep(std::time::Duration::from_millis(1));

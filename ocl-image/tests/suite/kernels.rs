@@ -1,11 +1,10 @@
 //! Images and samplers as a kernel's arguments.
 
-use ocl_hl::{
-    Absent, Buffer, DynArgs, In, KernelAccess, Need, Out, Program, Queue, UserEvent, Version, info,
-};
+use ocl_hl::ocl_core as cl;
+use ocl_hl::{Absent, Buffer, DynArgs, In, KernelAccess, Need, Out, Program, Queue, Version, info};
 use ocl_image::format::*;
 use ocl_image::*;
-use ocl_testkit::{Driver, driver_bug, in_own_process, require};
+use ocl_testkit::{Driver, driver_bug, require};
 
 use crate::rig::*;
 
@@ -197,24 +196,32 @@ fn a_launch_outlives_its_images_and_its_sampler() -> Result {
     Ok(())
 }
 
+/// PoCL does not retain it. Freed memory may still hold the right modes, so releases are counted.
 #[test]
-fn a_sampler_dropped_before_its_launch_starts_still_counts() -> Result {
-    in_own_process(&[], || {
+fn a_sampler_dropped_before_its_launch_starts_is_kept_until_it_ends() -> Result {
+    ocl_fault_driver::run(Default::default(), |faults| {
         let queue = Queue::auto()?;
         driver_bug!(driver(&queue) == Driver::Oclgrind, "Oclgrind's flush blocks on a user event");
         let look = Program::build(queue.context(), SOURCE)?.kernel::<Look>("look")?;
         let image = Image2d::<R<f32>>::from_slice(&queue, [2, 1], &[10.0, 20.0])?;
-        let (mut out, gate) = (Buffer::zeroed(&queue, 1)?, UserEvent::new(queue.context())?);
+        let mut out = Buffer::from_slice(&queue, &[0.0])?;
         let sampler = nearest(&queue, AddressingMode::CLAMP_TO_EDGE)?;
-        let held = queue.after([gate.event()]);
-        // SAFETY: the one work-item writes the one value.
-        unsafe { look.launch(&held, 1, (&image, &sampler, 9.0, 0.5, &mut out)) }?;
-        drop((image, sampler, look));
-        // These would take its place in memory, and read the border instead.
-        let others = [(); 16].map(|()| nearest(&queue, AddressingMode::CLAMP));
-        gate.complete()?;
-        assert_eq!(out.to_vec(&queue)?, [20.0]);
-        others.into_iter().try_for_each(|other| other.map(drop))
+        // SAFETY: the handles are live, and the one work-item writes the one value.
+        let early_releases = unsafe {
+            // A raw gate, since the library would put off every release for one of its own.
+            let gate = cl::create_user_event(queue.context().as_raw())?;
+            cl::enqueue_barrier_with_wait_list(queue.as_raw(), cl::Order::after(&[gate]))?;
+            look.launch(&queue, 1, (&image, &sampler, 9.0, 0.5, &mut out))?;
+            drop((sampler, look));
+            let releases = faults.calls("clReleaseSampler");
+            cl::set_user_event_status(gate, cl::ExecutionStatus::COMPLETE)?;
+            cl::release(gate)?;
+            releases
+        };
+        assert_eq!((early_releases, out.to_vec(&queue)?), (0, vec![20.0]));
+        drop((image, out, queue));
+        crate::faults::assert_all_released(faults, "the launch");
+        Ok(())
     })
 }
 

@@ -92,7 +92,9 @@ impl<K: Kind> Twin<'_, K> {
     fn random(rng: &mut Rng, queue: &Queue) -> Result<Self> {
         // Rows, slices and whole images each come out smaller and larger than a staged piece.
         let width = if rng.u8(..4) == 0 { rng.usize(129..400) } else { rng.usize(1..40) };
-        let size = extent::<K>([width, rng.usize(1..9), rng.usize(1..6)]);
+        // In a square of 8, the rows count as many as the pitch, which some drivers mix up.
+        let [width, height] = if rng.u8(..4) == 0 { [8, 8] } else { [width, rng.usize(1..9)] };
+        let size = extent::<K>([width, height, rng.usize(1..6)]);
         let (builder, len) = (Image::<K, Rgba<u16>>::builder(queue), size.iter().product());
         if rng.bool() {
             return Ok(Self {

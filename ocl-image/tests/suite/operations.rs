@@ -256,3 +256,25 @@ fn a_large_padded_picture_goes_there_and_back() -> Result {
     let corner = image.read_vec(&queue, [width..width + 2, height..height + 1])?;
     same(&corner, &[pixel(pitch * (height - 1) + width - 1), [0; 4]])
 }
+
+test_each_kind!(a_strip_of_a_square_leaves_the_rest_alone);
+/// Rusticl takes rows for tight when there are as many of them as the pitch has pixels.
+fn a_strip_of_a_square_leaves_the_rest_alone<K: Kind>() -> Result {
+    let queue = Queue::auto()?;
+    let (source, pixels) = counting::<K>(&queue, [16, 16, 2])?;
+    let strip = Window { origin: coords::<K>([1, 0, 0]), size: coords::<K>([2, 16, 2]) };
+    let keep = |(at, &pixel): (usize, &u32)| if matches!(at % 16, 1 | 2) { pixel } else { 0 };
+    let expected: Vec<_> = pixels.iter().enumerate().map(keep).collect();
+    let changed = |change: &dyn Fn(&mut Pixels<K, R<u32>>) -> ocl_hl::Result<()>| {
+        let mut image = Image::zeroed(&queue, source.size())?;
+        change(&mut image)?;
+        same(&image.to_vec(&queue)?, &expected)
+    };
+    let mut read = vec![0; pixels.len()];
+    source.read(&queue, Pitched::new(strip, 16), &mut read[1..])?;
+    all_pass([
+        ("a read", same(&read, &expected)),
+        ("a write", changed(&|image| image.write(&queue, Pitched::new(strip, 16), &pixels[1..]))),
+        ("a copy", changed(&|image| image.copy_from(&queue, strip, &source, strip))),
+    ])
+}
