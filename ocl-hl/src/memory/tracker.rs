@@ -34,7 +34,7 @@ pub(crate) struct Dependencies {
 }
 
 impl Dependencies {
-    /// Makes a command of `timeline` wait for `event`, unless that has ended, which it then tells.
+    /// Makes a command of `timeline` wait for `event`, unless that is known to have ended, and tells how.
     /// An ended event stays out of the list: some drivers hang behind one that has failed.
     pub(crate) fn wait_for(
         &mut self,
@@ -42,7 +42,7 @@ impl Dependencies {
         timeline: &Arc<Timeline>,
     ) -> Result<Option<End>> {
         let end = event.poll_end();
-        if end.is_none() && !self.wait.contains(&event.as_raw()) {
+        if !end.as_ref().is_some_and(End::is_known) && !self.wait.contains(&event.as_raw()) {
             if !event.timeline().is_some_and(|other| Arc::ptr_eq(other, timeline)) {
                 event.flush()?;
             }
