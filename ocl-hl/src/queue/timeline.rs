@@ -22,8 +22,9 @@ pub(crate) type Epoch = u64;
 /// The part of a queue that memory and events remember.
 pub(crate) struct Timeline {
     handle: Arc<Owned<cl::Queue>>,
-    /// Whether the release needs a [`LastFinish`].
+    /// Whether the release needs a [`LastFinish`] even if every command has ended.
     finishes_last: bool,
+    is_cpu: bool,
     pub(crate) in_order: bool,
     /// Whether the user asked for profiles. Some drivers answer without that, with zeros.
     pub(crate) is_profiled: bool,
@@ -68,6 +69,7 @@ impl Timeline {
         Arc::new(Self {
             handle: Arc::new(handle),
             finishes_last: !in_order && device.is_cpu() && may_be_intel(),
+            is_cpu: device.is_cpu(),
             in_order,
             is_profiled: flags.contains(QueueFlags::PROFILING),
             legacy: device.version() < Version::V1_2,
@@ -295,7 +297,8 @@ impl Timeline {
 
 impl Drop for Timeline {
     fn drop(&mut self) {
-        if self.finishes_last {
+        // A map can be ended after its queue was dropped, and an exit would not find that command.
+        if self.finishes_last || (self.is_cpu && !self.seems_idle()) {
             self.root().drop_after_gates(LastFinish(self.handle.clone()));
         }
     }
