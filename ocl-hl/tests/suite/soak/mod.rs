@@ -10,9 +10,9 @@ use std::{env, fs, slice, thread};
 use anyhow::Result;
 use ocl_fault_driver::{Faults, Kind, Setup};
 use ocl_hl::{Buffer, Context, Device, PageAligned, Queue, TransferPath};
-use ocl_testkit::{in_own_process, stress};
+use ocl_testkit::{Driver, in_own_process, stress};
 
-use crate::rig::block_on;
+use crate::rig::{block_on, driver_of};
 use crate::strain::{Mix, eventually, is_concurrent};
 
 /// The load is cut into laps. The first two warm up the driver, the allocator and the pool.
@@ -20,6 +20,8 @@ const LAPS: usize = 10;
 const WARM_UP: usize = 2;
 /// What allocators may add by themselves. In the long form it is 21 bytes for each round.
 const SLACK: usize = 16 << 20;
+/// Rusticl keeps 9 MiB for each of the most queues that ever ran a kernel at once, and five can.
+const RUSTICL_SLACK: usize = SLACK + (47 << 20);
 
 /// `OCL_SOAK` replaces either count, to fit the time that a machine has.
 fn count(quick: usize, long: usize) -> usize {
@@ -77,8 +79,9 @@ fn assert_flat(
     let threads: Vec<_> = laps.iter().map(|usage| usage.threads).collect();
     println!("{what} in {:.1?}: MiB {mebibytes:?}, threads {threads:?}", start.elapsed());
     faults.inspect(|_| println!("live handles after each lap: {handles:?}"));
+    let slack = if driver_of(&Device::auto()?)? == Driver::Rusticl { RUSTICL_SLACK } else { SLACK };
     // A driver's threads end, and free their memory, a moment after their queue.
-    assert!(eventually(|| Usage::now(None).bytes <= warm.bytes + SLACK), "memory grows");
+    assert!(eventually(|| Usage::now(None).bytes <= warm.bytes + slack), "memory grows");
     assert!(eventually(|| Usage::now(None).threads <= warm.threads), "threads are left behind");
     Ok(())
 }
