@@ -7,7 +7,9 @@ use ocl_image::*;
 
 use crate::rig::*;
 
-fn counting<K: Kind>(queue: &Queue, size: [usize; 3]) -> Result<(Image<K, R<u32>>, Vec<u32>)> {
+type Counted<K> = Image<K, R<u32>>;
+
+fn counting<K: Kind>(queue: &Queue, size: [usize; 3]) -> Result<(Counted<K>, Vec<u32>)> {
     let pixels: Vec<_> = (1..=extent::<K>(size).iter().product::<usize>() as u32).collect();
     Ok((Image::from_slice(queue, coords::<K>(size), &pixels)?, pixels))
 }
@@ -265,7 +267,7 @@ fn a_strip_of_a_square_leaves_the_rest_alone<K: Kind>() -> Result {
     let strip = Window { origin: coords::<K>([1, 0, 0]), size: coords::<K>([2, 16, 2]) };
     let keep = |(at, &pixel): (usize, &u32)| if matches!(at % 16, 1 | 2) { pixel } else { 0 };
     let expected: Vec<_> = pixels.iter().enumerate().map(keep).collect();
-    let changed = |change: &dyn Fn(&mut Pixels<K, R<u32>>) -> ocl_hl::Result<()>| {
+    let changed = |change: &dyn Fn(&mut Counted<K>) -> ocl_hl::Result<()>| {
         let mut image = Image::zeroed(&queue, source.size())?;
         change(&mut image)?;
         same(&image.to_vec(&queue)?, &expected)
