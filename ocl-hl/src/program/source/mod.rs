@@ -238,6 +238,9 @@ mod tests {
         let error = assemble("#include \"0\"", doubling).unwrap_err();
         assert!(error.to_string().contains("more than 65536 includes"), "{error}");
 
+        let error = assemble(&includes(0..MAX_INCLUDES + 1), []).unwrap_err();
+        assert!(error.to_string().contains("more than 65536 includes"), "{error}");
+
         let error = assemble(&includes([0; 1025].into_iter()), ["x".repeat(1 << 16)]).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::OutOfRange);
         assert!(error.to_string().contains("64 MiB"), "{error}");

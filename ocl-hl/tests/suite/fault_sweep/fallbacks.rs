@@ -70,6 +70,25 @@ fn without_pinned_memory_the_plain_call_is_used() -> Result<()> {
     })
 }
 
+#[test]
+fn a_device_with_odd_strings_and_an_unknown_type_is_used() -> Result<()> {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        const UNKNOWN: cl_device_type = 1 << 40;
+        faults.reply("clGetDeviceInfo", CL_DEVICE_NAME, b"odd\xFF\0\0\0");
+        faults.reply("clGetDeviceInfo", CL_DEVICE_VENDOR, b"");
+        faults.reply(
+            "clGetDeviceInfo",
+            CL_DEVICE_TYPE,
+            (CL_DEVICE_TYPE_CPU | UNKNOWN).to_ne_bytes(),
+        );
+        let device = Device::select("ODD")?;
+        assert_eq!((device.name(), device.kind().bits() & UNKNOWN), ("odd\u{FFFD}", UNKNOWN));
+        let queue = Queue::new(&Context::new(&device)?, &device)?;
+        assert_eq!(Buffer::from_slice(&queue, &[1u8, 2])?.to_vec(&queue)?, [1, 2]);
+        Ok(())
+    })
+}
+
 /// A build takes too long to repeat in every kind of sweep.
 #[test]
 fn a_build_fails_cleanly_at_each_call() -> Result<()> {

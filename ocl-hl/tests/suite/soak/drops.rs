@@ -1,5 +1,7 @@
 //! Objects are dropped while a driver's threads still hold them.
 
+use std::sync::Mutex;
+
 use anyhow::Result;
 use ocl_hl::{Buffer, ErrorKind, Queue, UserEvent};
 use ocl_testkit::{Driver, in_own_process, require};
@@ -37,6 +39,24 @@ fn views_of_a_buffer_that_other_threads_read() -> Result<()> {
             for len in (1 + index..count(400, 4000)).step_by(4) {
                 assert_eq!(buffer.view(..len)?.read_vec(&queue, len - 1..)?, [len as u32]);
                 assert_eq!(buffer.read_vec(&queue, len - 1..len)?, [len as u32]);
+            }
+            Ok(())
+        })
+    })
+}
+
+#[test]
+fn events_of_migrations_on_two_halves_of_a_buffer() -> Result<()> {
+    in_own_process(&[SPOIL_FREED_MEMORY], || {
+        let queue = threaded_queue!();
+        let mut buffer = Buffer::<u32>::zeroed(&queue, 2048)?;
+        let halves = <[_; 2]>::from(buffer.split_at_mut(1024)?).map(Mutex::new);
+        on_threads(2, |index| {
+            let (queue, mut half) = (sibling(&queue)?, halves[index].lock().unwrap());
+            for round in 0..count(1000, 20_000) as u32 {
+                half.fill(&queue, .., round)?;
+                half.migrate_to_host(&queue)?;
+                assert_eq!(half.read_vec(&queue, ..1)?, [round]);
             }
             Ok(())
         })
