@@ -10,7 +10,7 @@ use std::{env, fs, slice, thread};
 use anyhow::Result;
 use ocl_fault_driver::{Faults, Kind, Setup};
 use ocl_hl::{Buffer, Context, Device, PageAligned, Queue, TransferPath};
-use ocl_testkit::{Driver, in_own_process, stress};
+use ocl_testkit::{Driver, exclude_unsupported, in_own_process, stress};
 
 use crate::rig::{block_on, driver_of};
 use crate::strain::{Mix, eventually, is_concurrent};
@@ -27,11 +27,6 @@ const RUSTICL_SLACK: usize = SLACK + (47 << 20);
 fn count(quick: usize, long: usize) -> usize {
     let given = env::var("OCL_SOAK").ok().map(|count| count.parse().expect("a whole number"));
     given.unwrap_or(if stress() { long } else { quick })
-}
-
-/// AddressSanitizer would otherwise hold on to freed memory.
-fn without_quarantine() -> String {
-    env::var("ASAN_OPTIONS").unwrap_or_default() + ":quarantine_size_mb=1"
 }
 
 #[derive(Debug)]
@@ -80,8 +75,13 @@ fn assert_flat(
     println!("{what} in {:.1?}: MiB {mebibytes:?}, threads {threads:?}", start.elapsed());
     faults.inspect(|_| println!("live handles after each lap: {handles:?}"));
     let slack = if driver_of(&Device::auto()?)? == Driver::Rusticl { RUSTICL_SLACK } else { SLACK };
-    // A driver's threads end, and free their memory, a moment after their queue.
-    assert!(eventually(|| Usage::now(None).bytes <= warm.bytes + slack), "memory grows");
+    if env::var_os("ASAN_OPTIONS").is_some() {
+        // Its caches grow for hundreds of laps, and it finds leaks by itself.
+        exclude_unsupported("the system's allocator, to measure memory");
+    } else {
+        // A driver's threads end, and free their memory, a moment after their queue.
+        assert!(eventually(|| Usage::now(None).bytes <= warm.bytes + slack), "memory grows");
+    }
     assert!(eventually(|| Usage::now(None).threads <= warm.threads), "threads are left behind");
     Ok(())
 }
@@ -130,20 +130,18 @@ fn rounds(faults: Option<&Faults>) -> Result<()> {
 
 #[test]
 fn rounds_of_create_launch_await_and_drop() -> Result<()> {
-    in_own_process(&[("ASAN_OPTIONS", &without_quarantine())], || rounds(None))
+    in_own_process(&[], || rounds(None))
 }
 
 /// Counting takes a lock on every call, which would hide races from the other test.
 #[test]
 fn rounds_with_handles_counted() -> Result<()> {
-    let variables = &[("ASAN_OPTIONS", &*without_quarantine())];
-    ocl_fault_driver::run(Setup { variables, ..Setup::default() }, |faults| rounds(Some(faults)))
+    ocl_fault_driver::run(Setup::default(), |faults| rounds(Some(faults)))
 }
 
 #[test]
 fn contexts_made_and_dropped() -> Result<()> {
-    let variables = &[("ASAN_OPTIONS", &*without_quarantine())];
-    ocl_fault_driver::run(Setup { variables, ..Setup::default() }, |faults| {
+    ocl_fault_driver::run(Setup::default(), |faults| {
         let device = Device::auto()?;
         let path = if is_concurrent(&device) { TransferPath::Staged } else { TransferPath::Plain };
         let (each, data) = (count(20, 1000).div_ceil(LAPS), Vec::from_iter(0..4096u32));
