@@ -169,11 +169,10 @@ pub unsafe fn enqueue_fill_buffer<T: Copy>(
     let pattern = ptr::from_ref(pattern).cast();
     // SAFETY: the handles are live, and `pattern` points to a `T`.
     unsafe {
-        if size == 0 {
-            return order.without_command(queue, Blocking::No);
-        }
-        enqueue!(order, clEnqueueFillBuffer(queue.as_raw(), buffer.as_raw(), pattern, size_of::<T>(), offset, size)
-            if needs(queue, Need::V1_2))
+        order.fill_in_parts(queue, offset..offset + size, &mut |part, order| {
+            enqueue!(order, clEnqueueFillBuffer(queue.as_raw(), buffer.as_raw(), pattern, size_of::<T>(), part.start, part.len())
+                if needs(queue, Need::V1_2))
+        })
     }
 }
 
@@ -314,10 +313,12 @@ pub unsafe fn enqueue_map_buffer(
     check::range(F, offset, size)?;
     check::not_empty(F, "size", size == 0)?;
     // SAFETY: the handles are live.
-    let start = order.submit(F, |count, wait, event| unsafe {
-        create!(clEnqueueMapBuffer(
-            queue.as_raw(), buffer.as_raw(), blocking as _, flags.bits(), offset, size, count, wait, event,
-        ) if needs(queue, check::map_flags(F, flags)?))
-    })?;
+    let start = unsafe {
+        order.enforce_map(queue, blocking, flags, |order| order.submit(F, |count, wait, event| {
+                create!(clEnqueueMapBuffer(
+                    queue.as_raw(), buffer.as_raw(), blocking as _, flags.bits(), offset, size, count, wait, event,
+                ) if needs(queue, check::map_flags(F, flags)?))
+}))
+    }?;
     Ok(NonNull::slice_from_raw_parts(start, size))
 }

@@ -300,11 +300,15 @@ pub unsafe fn enqueue_map_image(
     let origin = region.check(F)?;
     let mut pitch = Pitch::TIGHT;
     // SAFETY: the handles are live.
-    let start = order.submit(F, |count, wait, event| unsafe {
-        create!(clEnqueueMapImage(
-            queue.as_raw(), image.as_raw(), blocking as _, flags.bits(), origin.as_ptr(),
-            region.size.as_ptr(), &mut pitch.row, &mut pitch.slice, count, wait, event,
-        ) if needs(queue, check::map_flags(F, flags)?))
-    })?;
+    let start = unsafe {
+        order.enforce_map(queue, blocking, flags, |order| {
+            order.submit(F, |count, wait, event| {
+                create!(clEnqueueMapImage(
+                    queue.as_raw(), image.as_raw(), blocking as _, flags.bits(), origin.as_ptr(),
+                    region.size.as_ptr(), &mut pitch.row, &mut pitch.slice, count, wait, event,
+                ) if needs(queue, check::map_flags(F, flags)?))
+            })
+        })
+    }?;
     Ok((start, pitch))
 }

@@ -110,7 +110,9 @@ pub unsafe fn enqueue_migrate_mem_objects(
     let (count, mems) = check::filled_array("clEnqueueMigrateMemObjects", "list of objects", mems)?;
     // SAFETY: the handles are live.
     unsafe {
-        enqueue!(order, clEnqueueMigrateMemObjects(queue.as_raw(), count, mems, flags.bits())
-            if needs(queue, Need::V1_2))
+        order.enforce(queue, Blocking::No, |order| {
+            enqueue!(order, clEnqueueMigrateMemObjects(queue.as_raw(), count, mems, flags.bits())
+                if needs(queue, Need::V1_2))
+        })
     }
 }

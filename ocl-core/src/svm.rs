@@ -123,11 +123,10 @@ pub unsafe fn enqueue_svm_mem_fill<T, P: Copy>(
     let pattern = ptr::from_ref(pattern).cast();
     // SAFETY: the handles are live, the range holds `size` bytes, and `pattern` points to a `P`.
     unsafe {
-        if size == 0 {
-            return order.without_command(queue, Blocking::No);
-        }
-        enqueue!(order, clEnqueueSVMMemFill(queue.as_raw(), range.cast(), pattern, size_of::<P>(), size)
-            if needs(queue, Need::Svm))
+        order.fill_in_parts(queue, 0..size, &mut |part, order| {
+            enqueue!(order, clEnqueueSVMMemFill(queue.as_raw(), range.wrapping_byte_add(part.start).cast(), pattern, size_of::<P>(), part.len())
+                if needs(queue, Need::Svm))
+        })
     }
 }
 
@@ -147,8 +146,10 @@ pub unsafe fn enqueue_svm_map<T>(
     check::not_empty(F, "range", size == 0)?;
     // SAFETY: the handles are live, and the range holds `size` bytes.
     unsafe {
-        enqueue!(order, clEnqueueSVMMap(queue.as_raw(), blocking as _, flags.bits(), range.cast(), size)
-            if needs(queue, Need::Svm))
+        order.enforce(queue, blocking, |order| {
+            enqueue!(order, clEnqueueSVMMap(queue.as_raw(), blocking as _, flags.bits(), range.cast(), size)
+                if needs(queue, Need::Svm))
+        })
     }
 }
 
@@ -158,7 +159,9 @@ pub unsafe fn enqueue_svm_map<T>(
 pub unsafe fn enqueue_svm_unmap<T>(queue: Queue, range: *mut [T], order: Order<'_>) -> Result<()> {
     // SAFETY: the handles are live, and the caller gives up the map.
     unsafe {
-        enqueue!(order, clEnqueueSVMUnmap(queue.as_raw(), range.cast()) if needs(queue, Need::Svm))
+        order.enforce(queue, Blocking::No, |order| {
+            enqueue!(order, clEnqueueSVMUnmap(queue.as_raw(), range.cast()) if needs(queue, Need::Svm))
+        })
     }
 }
 
@@ -177,8 +180,10 @@ pub unsafe fn enqueue_svm_migrate_mem(
     // SAFETY: the handles are live, and both arrays have `count` entries.
     unsafe {
         needs(queue, Need::Svm, F)?;
-        enqueue!(order, clEnqueueSVMMigrateMem(queue.as_raw(), count, starts.as_mut_ptr(), sizes, flags.bits())
-            if needs(queue, Need::V2_1))
+        order.enforce(queue, Blocking::No, |order| {
+            enqueue!(order, clEnqueueSVMMigrateMem(queue.as_raw(), count, starts.as_mut_ptr(), sizes, flags.bits())
+                if needs(queue, Need::V2_1))
+        })
     }
 }
 

@@ -74,8 +74,12 @@ impl Drop for Busy {
     }
 }
 
+pub(crate) fn is_forked() -> bool {
+    PROCESS.get().is_some_and(|&parent| parent != process::id())
+}
+
 extern "C" fn wind_down() {
-    if IS_EXITING.load(SeqCst) || PROCESS.get() != Some(&process::id()) {
+    if IS_EXITING.load(SeqCst) || is_forked() {
         return;
     }
     let start = Instant::now();

@@ -142,8 +142,9 @@ impl<'a, K: Kind, F: Format> ImageBuilder<'a, K, F> {
             };
             Owned::adopt(context, context.making_room(create)?)
         };
-        Untyped::new::<K, F>(Memory::of_object(context, handle, bytes, flags), size, format)
-            .map(Image::of)
+        // SAFETY: the image has just been made with these.
+        let memory = unsafe { Memory::of_object(context, handle, bytes, flags) };
+        Untyped::new::<K, F>(memory, size, format).map(Image::of)
     }
 }
 

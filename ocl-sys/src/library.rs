@@ -37,7 +37,7 @@ pub fn api() -> Result<&'static Api, &'static LoadError> {
         match env::var_os(LIBRARY_VARIABLE).filter(|path| !path.is_empty()) {
             // SAFETY: whoever sets the variable vouches for the library, as with `LD_PRELOAD`.
             Some(path) => unsafe { Api::open_first(&[path], Advice::FixVariable) },
-            // SAFETY: the system reserves these names for OpenCL.
+            // SAFETY: this is the library that the system would give a program linked to OpenCL.
             None => unsafe { Api::open_first(USUAL_NAMES, Advice::Install) },
         }
     });

@@ -107,6 +107,7 @@ fn agrees(name: &str, ours: &str, theirs: &str) -> bool {
     let (mut ours, theirs) = (words(ours), words(theirs));
     match name {
         "CL_DEVICE_TYPE" => ours.reverse(),
+        "CL_DEVICE_PCI_BUS_INFO_KHR" => ours.insert(0, "PCI-E".into()),
         // clinfo shows this flag for single precision only.
         "CL_DEVICE_DOUBLE_FP_CONFIG" | "CL_DEVICE_HALF_FP_CONFIG" => {
             ours.retain(|flag| flag != "CORRECTLY_ROUNDED_DIVIDE_SQRT");

@@ -383,3 +383,45 @@ fn a_real_driver_runs_a_programs_release_callback_or_refuses_it() {
         Ok(())
     });
 }
+
+#[test]
+fn a_long_fill_reaches_every_byte_on_nvidia() {
+    const GIB: usize = 1 << 30;
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        let _name = faults.reply("clGetPlatformInfo", CL_PLATFORM_NAME, *b"NVIDIA CUDA\0");
+        // SAFETY: the rig keeps its handles live, and the reads block.
+        on_device(|rig| unsafe {
+            // Only a GPU is quick enough for the size at which the fault shows.
+            let is_gpu = get_info(rig.device, info::device::TYPE)? == DeviceType::GPU;
+            let size = if is_gpu { 4 * GIB } else { GIB } + 5;
+            let fits = get_info(rig.device, info::device::MAX_MEM_ALLOC_SIZE)? >= size as u64;
+            ocl_testkit::require!(fits, "a buffer of {size} bytes");
+            let buffer = create_buffer(rig.context, MemFlags::READ_WRITE, size, HostData::NONE)?;
+            enqueue_write_buffer(rig.queue, buffer, Blocking::Yes, 0, &[1u8], now())?;
+            enqueue_fill_buffer(rig.queue, buffer, &7u8, 1, size - 1, now())?;
+            assert_eq!(faults.calls("clEnqueueFillBuffer"), size.div_ceil(GIB));
+            for (at, expected) in [(0, [1, 7]), (GIB, [7, 7]), (size - 2, [7, 7])] {
+                let mut found = [0u8; 2];
+                enqueue_read_buffer(rig.queue, buffer, Blocking::Yes, at, &mut found, now())?;
+                assert_eq!(found, expected, "at {at}");
+            }
+            release(buffer)
+        });
+    });
+}
+
+#[test]
+fn a_command_that_moves_nothing_keeps_its_order_on_nvidia() {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        let _name = faults.reply("clGetPlatformInfo", CL_PLATFORM_NAME, *b"NVIDIA CUDA\0");
+        let _at_once =
+            faults.intercept("clEnqueueMigrateMemObjects", |_| Reply::status(CL_SUCCESS));
+        // SAFETY: the rig keeps its handles live.
+        on_device(|rig| unsafe {
+            let buffer = rig.buffer(&[1u32])?;
+            rig.ordered(CommandType::MARKER, |order| {
+                enqueue_migrate_mem_objects(rig.queue, &[buffer], MigrationFlags::empty(), order)
+            })
+        });
+    });
+}

@@ -240,7 +240,15 @@ impl Rig {
             let reported = get_info(done, info::event::COMMAND_TYPE)?;
             match (self.driver, kind) {
                 (Driver::Pocl7, CommandType::COMMAND_BUFFER_KHR)
-                | (Driver::Nvidia, CommandType::MARKER | CommandType::BARRIER)
+                | (
+                    Driver::Nvidia,
+                    CommandType::MARKER
+                    | CommandType::BARRIER
+                    | CommandType::MIGRATE_MEM_OBJECTS
+                    | CommandType::SVM_MAP
+                    | CommandType::SVM_UNMAP
+                    | CommandType::SVM_MIGRATE_MEM,
+                )
                 | (
                     Driver::Rusticl,
                     CommandType::WRITE_IMAGE

@@ -153,8 +153,13 @@ impl<'a, T: Pod> BufferBuilder<'a, T> {
             _ if self.may_be_pooled && data.is_none() && flags == MemFlags::READ_WRITE => {
                 Memory::pooled(self.queue, size, create)?
             }
-            _ if data.is_some() => Memory::of_host_data(context, create()?, size, flags)?,
-            _ => Memory::of_object(context, create()?, size, flags),
+            // SAFETY: `create` makes a new object with these.
+            _ => unsafe {
+                match data {
+                    Some(_) => Memory::of_host_data(context, create()?, size, flags)?,
+                    None => Memory::of_object(context, create()?, size, flags),
+                }
+            },
         }))
     }
 }

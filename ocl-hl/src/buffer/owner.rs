@@ -34,7 +34,7 @@ pub struct Buffer<T> {
 super::derefs_to_slice!(mut Buffer);
 
 impl<T: Pod> Buffer<T> {
-    /// `len` zeros. They cost nothing if the first use overwrites them all.
+    /// `len` zeros. They cost nothing if a write, a fill or a copy first replaces them all.
     ///
     /// # Errors
     /// The size is past the device's limit, or the device is out of memory.
@@ -49,6 +49,19 @@ impl<T: Pod> Buffer<T> {
     /// As for [`zeroed`](Self::zeroed).
     pub fn from_slice(queue: &Queue, data: &[T]) -> Result<Self> {
         Self::builder(queue).from_slice(data)
+    }
+
+    /// Like [`from_slice`](Self::from_slice), but never waits for the queue's earlier commands.
+    ///
+    /// # Errors
+    /// As for [`zeroed`](Self::zeroed).
+    pub fn from_vec(queue: &Queue, data: Vec<T>) -> Result<Self>
+    where
+        T: Send,
+    {
+        let mut buffer = Self::zeroed(queue, data.len())?;
+        buffer.write_async(queue, .., data)?;
+        Ok(buffer)
     }
 
     /// `len` elements that hold whatever the memory held before.
@@ -80,7 +93,7 @@ impl<T: Pod> Buffer<T> {
         }
         let host = Arc::new(host.into_bytes());
         // SAFETY: the pages are not touched again, and are kept until the buffer is destroyed: by
-        // the callback, or if that is refused, by `host`, which outlives `handle`.
+        // the callback. If that is refused, no command ever uses the buffer.
         let handle = unsafe {
             let create = || {
                 cl::create_buffer(
@@ -95,7 +108,8 @@ impl<T: Pod> Buffer<T> {
             cl::set_mem_object_destructor_callback(handle.get(), move || drop(kept))?;
             handle
         };
-        Memory::of_host_data(context, handle, size, flags).map(Self::of)
+        // SAFETY: the object has just been made with these.
+        unsafe { Memory::of_host_data(context, handle, size, flags) }.map(Self::of)
     }
 
     /// The same buffer with elements of another type.

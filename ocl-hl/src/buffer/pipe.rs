@@ -48,7 +48,8 @@ impl<T: Pod> Pipe<T> {
         };
         let handle = owned.get();
         Ok(Self {
-            memory: Memory::of_object(context, owned, size, flags),
+            // SAFETY: the pipe has just been made with these.
+            memory: unsafe { Memory::of_object(context, owned, size, flags) },
             handle,
             capacity,
             packet: PhantomData,

@@ -47,7 +47,7 @@ impl<T: Pod> Slice<T> {
     /// Sees `memory` as elements. For use by memory types.
     ///
     /// # Safety
-    /// It is a buffer, SVM or USM that is aligned for `T`. Nothing writes it during the borrow.
+    /// It is a buffer, SVM or USM of a whole number of `T`. Nothing writes it during the borrow.
     #[inline]
     pub unsafe fn from_memory(memory: &Memory) -> &Self {
         // SAFETY: `Self` is a transparent wrapper.
@@ -57,7 +57,7 @@ impl<T: Pod> Slice<T> {
     /// Sees `memory` as elements that may be written. For use by memory types.
     ///
     /// # Safety
-    /// It is a buffer, SVM or USM that is aligned for `T`. Nothing else uses it during the borrow.
+    /// It is a buffer, SVM or USM of a whole number of `T`. Nothing else uses it during the borrow.
     #[inline]
     pub unsafe fn from_memory_mut(memory: &mut Memory) -> &mut Self {
         // SAFETY: `Self` is a transparent wrapper.
@@ -100,7 +100,7 @@ impl<T: Pod> Slice<T> {
     /// They are not a whole number of `U`, or not aligned for it.
     pub fn cast<U: Pod>(&self) -> Result<&Slice<U>> {
         self.check_cast::<U>()?;
-        // SAFETY: the alignment was checked, and the borrow carries over.
+        // SAFETY: the length was checked, and the borrow carries over.
         Ok(unsafe { Slice::from_memory(self.memory()) })
     }
 
@@ -110,7 +110,7 @@ impl<T: Pod> Slice<T> {
     /// As for `cast`.
     pub fn cast_mut<U: Pod>(&mut self) -> Result<&mut Slice<U>> {
         self.check_cast::<U>()?;
-        // SAFETY: the alignment was checked, and the borrow carries over.
+        // SAFETY: the length was checked, and the borrow carries over.
         Ok(unsafe { Slice::from_memory_mut(&mut self.memory[0]) })
     }
 

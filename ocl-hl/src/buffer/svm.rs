@@ -105,7 +105,7 @@ pub(super) unsafe fn allocate<T: Pod>(
     let block =
         unsafe { SharedBlock::adopt(context, context.making_room(|| alloc(size, alignment))?) };
     let mut memory = Memory::of_shared(context, block, size);
-    // SAFETY: the memory is aligned, and nobody else has it yet.
+    // SAFETY: the memory holds `len` elements, and nobody else has it yet.
     unsafe { Slice::<T>::from_memory_mut(&mut memory) }.zero_new(queue)?;
     Ok(memory)
 }

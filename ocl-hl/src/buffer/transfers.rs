@@ -7,7 +7,7 @@ use ocl_core::{self as cl, Blocking, Order, RectCopy};
 
 use super::{Area, Region, Slice};
 use crate::memory::Place;
-use crate::transfer::{Endpoint, Piece, Route};
+use crate::transfer::{Endpoint, Piece, Route, zeroed_vec};
 use crate::{Event, Queue, Result, Scope, Transfer, TransferError};
 
 impl<T: Pod> Slice<T> {
@@ -37,7 +37,8 @@ impl<T: Pod> Slice<T> {
     }
 
     /// Copies `host` to `region`. It returns when `host` is no longer needed, which may be before
-    /// the device has the data. Later commands see it either way.
+    /// the device has the data. Later commands see it either way. A large write waits for the
+    /// queue's earlier commands, which [`write_async`](Self::write_async) does not.
     ///
     /// # Errors
     /// The region is out of range, or `host` has another length.
@@ -57,6 +58,17 @@ impl<T: Pod> Slice<T> {
         host: H,
     ) -> Result<Transfer<H>, TransferError<H>> {
         Transfer::read(queue, self.route(region), host)
+    }
+
+    /// Starts a [`to_vec`](Self::to_vec).
+    ///
+    /// # Errors
+    /// As for `to_vec`.
+    pub fn to_vec_async(&self, queue: &Queue) -> Result<Transfer<Vec<T>>>
+    where
+        T: Send,
+    {
+        Ok(self.read_async(queue, .., zeroed_vec(self.len())?)?)
     }
 
     /// Starts a [`write`](Self::write) from memory that the transfer owns until it ends.

@@ -61,7 +61,11 @@ impl<T: Pod> Usm<T> {
                         cl::shared_mem_alloc_intel(context, Some(device), flags, size, alignment)
                     }
                 }?;
-                Ok(Place::Usm { start: Address(start.cast()), is_on_host: kind != UsmKind::Device })
+                Ok(Place::Usm {
+                    start: Address(start.cast()),
+                    is_on_host: kind != UsmKind::Device,
+                    only_on: (kind != UsmKind::Host).then_some(device),
+                })
             })
         }?;
         Ok(Self { memory, element: PhantomData })

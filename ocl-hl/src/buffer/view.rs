@@ -7,9 +7,9 @@ use std::ops::RangeBounds;
 use bytemuck::Pod;
 
 use super::Slice;
-use crate::Result;
 use crate::error::refuse;
 use crate::memory::Memory;
+use crate::{ErrorKind, Result};
 
 /// A borrowed part of an array, for reading. It derefs to a [`Slice`], so a kernel can take it.
 pub struct View<'a, T> {
@@ -87,7 +87,13 @@ impl<T: Pod> Slice<T> {
     }
 
     fn part(&self, range: impl RangeBounds<usize>) -> Result<Memory> {
-        self.memory().part(self.locate(range)?.span)
+        self.memory().part(self.locate(range)?.span).map_err(|error| match error.kind() {
+            ErrorKind::Misaligned => {
+                let message = format!("{error}; `view_step()` is {} elements", self.view_step());
+                error.explained(ErrorKind::Misaligned, message)
+            }
+            _ => error,
+        })
     }
 
     /// Its callers take `&mut self`, and ask for disjoint ranges.

@@ -121,7 +121,7 @@ impl<'a> ContextBuilder<'a> {
         let root = Arc::new(Root::new(handle, devices.into(), self.polls.unwrap_or(spins)));
         let pool = Pool::new(self.pool_limit.unwrap_or(pool_limit as usize));
         let paths = Paths::new(&root, self.transfer_path, chunk);
-        Ok(Context(Arc::new(Shared { pool, paths, root })))
+        Ok(Context(Arc::new(Shared { pool, paths, default_queues: Default::default(), root })))
     }
 }
 

@@ -11,10 +11,11 @@ use ocl_core::{self as cl, Query, info};
 pub use self::builder::ContextBuilder;
 pub(crate) use self::root::Root;
 use crate::event::Callbacks;
+use crate::lock::Lock;
 use crate::memory::Pool;
 use crate::owned::Reference;
 use crate::transfer::Paths;
-use crate::{Device, Error, ErrorKind, Result};
+use crate::{Device, Error, ErrorKind, Owned, Result};
 
 pub(crate) const INTEL: &str = "Intel(R) OpenCL";
 pub(crate) const POCL: &str = "Portable Computing Language";
@@ -35,9 +36,12 @@ pub(crate) const POCL: &str = "Portable Computing Language";
 #[derive(Clone)]
 pub struct Context(Arc<Shared>);
 
+type DefaultQueues = Lock<Vec<Arc<Owned<cl::Queue>>>>;
+
 struct Shared {
     pool: Arc<Pool>,
     paths: Paths,
+    default_queues: DefaultQueues,
     root: Arc<Root>,
 }
 
@@ -185,8 +189,11 @@ impl Context {
         }
         let names: Vec<_> = self.devices().iter().map(Device::name).collect();
         let names = names.join(" or ");
-        let message =
-            format!("{names} is out of memory; drop some buffers and try again ({error})");
+        let advice = match self.root().has_gates() {
+            true => "nothing is freed while commands wait for a user event, so complete it",
+            false => "drop some buffers",
+        };
+        let message = format!("{names} is out of memory; {advice} and try again ({error})");
         error.explained(ErrorKind::OutOfMemory, message)
     }
 
@@ -196,6 +203,10 @@ impl Context {
     }
 
     /// For getting round one driver's bug.
+    pub(crate) fn default_queues(&self) -> &DefaultQueues {
+        &self.0.default_queues
+    }
+
     pub(crate) fn is_of(&self, platform: &str) -> Result<bool> {
         Ok(self.devices()[0].platform().name()? == platform)
     }

@@ -21,7 +21,7 @@ pub(crate) struct Root {
     pub(crate) devices: Box<[Device]>,
     /// Whether to wait by polling, because the driver's own wait would spin a core.
     pub(crate) polls: bool,
-    /// Each unset user event, with the releases that wait for it.
+    /// Each unset user event that a command waits for, with the releases that wait for it.
     gates: Lock<Vec<(Outcome, Vec<Kept>)>>,
     gate_count: AtomicUsize,
     /// On PoCL, held for reading during each enqueue call.
@@ -65,16 +65,19 @@ impl Root {
         }
     }
 
-    /// Whether some user event of this context is unset.
+    /// Whether some command of this context waits for an unset user event.
     #[inline]
     pub(crate) fn has_gates(&self) -> bool {
         self.gate_count.load(Ordering::Acquire) != 0
     }
 
-    pub(crate) fn add_gate(&self, gate: Outcome) {
+    /// A gate is decided before it is removed, so none is added too late to be removed.
+    pub(crate) fn add_gate(&self, gate: &Outcome) {
         let mut gates = self.gates.lock();
-        gates.push((gate, Vec::new()));
-        self.gate_count.store(gates.len(), Ordering::Release);
+        if gate.get().is_none() && gates.iter().all(|(known, _)| known != gate) {
+            gates.push((gate.clone(), Vec::new()));
+            self.gate_count.store(gates.len(), Ordering::Release);
+        }
     }
 
     pub(crate) fn remove_gate(&self, gate: &Outcome) {

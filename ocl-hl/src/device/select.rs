@@ -52,14 +52,16 @@ struct Candidate {
 }
 
 impl Candidate {
-    fn of(device: &Device) -> Result<Self> {
-        let (vendor, platform) = (device.info(info::device::VENDOR)?, device.platform().name()?);
-        Ok(Self {
+    // One driver that does not answer must not hide the others.
+    fn of(device: &Device) -> Self {
+        let vendor = device.info(info::device::VENDOR).unwrap_or_default();
+        let platform = device.platform().name().unwrap_or_default();
+        Self {
             kind: device.kind() - DeviceType::DEFAULT,
             has_own_memory: !device.shares_host_memory(),
             name: device.name().to_owned(),
             vendor_and_platform: format!("{vendor}; {platform}"),
-        })
+        }
     }
 
     fn rank(&self) -> u8 {
@@ -85,7 +87,7 @@ fn choose(selector: &str, origin: &str) -> Result<Device> {
             Ok(_) => refuse!(NoDevice, "no OpenCL device: no driver found one. {HOW_TO_INSTALL}"),
         }
     }
-    let candidates = devices.iter().map(Candidate::of).collect::<Result<Vec<_>>>()?;
+    let candidates = devices.iter().map(Candidate::of).collect::<Vec<_>>();
     if let Some(index) = best_match(&candidates, selector) {
         return Ok(devices.swap_remove(index));
     }

@@ -221,6 +221,13 @@ impl Event {
         &self.outcomes
     }
 
+    /// Notes that a command is about to wait for the event, which matters if the host completes it.
+    pub(crate) fn note_awaited(&self) {
+        if let Origin::Host(root) = &self.origin {
+            self.outcomes.iter().for_each(|gate| root.add_gate(gate));
+        }
+    }
+
     pub(crate) fn flush(&self) -> Result<()> {
         self.timeline().map_or(Ok(()), |timeline| timeline.flush())
     }
@@ -238,10 +245,14 @@ impl Event {
     }
 
     fn conclude(&self, end: End) -> End {
-        let End::Done = end else { return end };
-        if let Origin::Queue(timeline, Some(epoch)) = &self.origin {
-            timeline.note_done(*epoch);
+        match (&self.origin, &end) {
+            (Origin::Queue(timeline, Some(epoch)), End::Done) => timeline.note_done(*epoch),
+            (Origin::Queue(timeline, Some(epoch)), End::Failed(error)) => {
+                timeline.note_failure(*epoch, error);
+            }
+            _ => {}
         }
+        let End::Done = end else { return end };
         self.outcomes.check().map_or_else(End::Failed, |()| End::Done)
     }
 }

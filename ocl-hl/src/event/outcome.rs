@@ -1,5 +1,6 @@
 //! Failures that this library passes from one command to the next, since drivers disagree on that.
 
+use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use super::{End, Fence};
@@ -26,6 +27,13 @@ impl Outcome {
         }
     }
 
+    fn address(&self) -> usize {
+        match self {
+            Self::Host(cell) => Arc::as_ptr(cell).addr(),
+            Self::Device(fence) => Arc::as_ptr(fence).addr(),
+        }
+    }
+
     pub(crate) fn get(&self) -> Option<Result<()>> {
         match self {
             Self::Host(cell) => cell.get().cloned(),
@@ -36,11 +44,7 @@ impl Outcome {
 
 impl PartialEq for Outcome {
     fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Host(a), Self::Host(b)) => Arc::ptr_eq(a, b),
-            (Self::Device(a), Self::Device(b)) => Arc::ptr_eq(a, b),
-            _ => false,
-        }
+        self.address() == other.address()
     }
 }
 
@@ -54,6 +58,10 @@ impl Outcomes {
         self.0.is_empty()
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Outcome> {
+        self.0.iter()
+    }
+
     pub(crate) fn insert(&mut self, outcome: Outcome) {
         if !self.0.contains(&outcome) {
             self.0.push(outcome);
@@ -62,7 +70,15 @@ impl Outcomes {
 
     #[inline]
     pub(crate) fn extend(&mut self, other: &Self) {
-        other.0.iter().for_each(|outcome| self.insert(outcome.clone()));
+        if !other.is_empty() {
+            self.merge(other);
+        }
+    }
+
+    /// In linear time: behind one user event, each command inherits from all before it.
+    fn merge(&mut self, other: &Self) {
+        let known: HashSet<_> = self.0.iter().map(Outcome::address).collect();
+        self.0.extend(other.0.iter().filter(|new| !known.contains(&new.address())).cloned());
     }
 
     /// The first failure so far.
@@ -81,8 +97,12 @@ impl Outcomes {
         });
     }
 
-    /// Forgets what has been decided, either way.
-    pub(crate) fn clear_decided(&mut self) {
-        self.0.retain(|outcome| outcome.get().is_none());
+    /// Forgets what has been decided, and gives the first failure among that.
+    pub(crate) fn take_decided(&mut self) -> Result<()> {
+        let mut first = Ok(());
+        self.0.retain(|outcome| {
+            outcome.get().map(|result| first = first.clone().and(result)).is_none()
+        });
+        first
     }
 }

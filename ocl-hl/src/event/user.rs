@@ -49,7 +49,6 @@ impl UserEvent {
         let outcome = Outcome::undecided();
         let mut outcomes = Outcomes::default();
         outcomes.insert(outcome.clone());
-        context.root().add_gate(outcome.clone());
         let event = Event::new(fence, Origin::Host(context.root().clone()), outcomes);
         Ok(Self { event, outcome })
     }

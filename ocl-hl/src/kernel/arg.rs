@@ -26,7 +26,7 @@ pub unsafe trait Arg {
 /// Every kernel parameter that passes the check for `P` can take this argument's binding.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is no argument for the kernel parameter `{P}`",
-    note = "`In<T>` takes `&buffer`, `InOut<T>` and `Out<T>` take `&mut buffer`, and a value needs exactly its type"
+    note = "`In<T>` takes `&buffer`, `InOut<T>` and `Out<T>` take `&mut buffer`, and a value needs exactly its type, such as `Int2::new([1, 0])`"
 )]
 pub unsafe trait ArgFor<P: Param>: Arg {}
 
@@ -79,6 +79,9 @@ macro_rules! arrays {
 
 arrays!(read: Slice<T>, Buffer<T>, View<'_, T>, ViewMut<'_, T>, Svm<T>, Usm<T>);
 arrays!(write: Slice<T>, Buffer<T>, ViewMut<'_, T>, Svm<T>, Usm<T>);
+// So that `&x` and `&mut x` also work where `x` is a function's parameter.
+arrays!(read: &Slice<T>, &mut Slice<T>, &Buffer<T>, &mut Buffer<T>);
+arrays!(write: &mut Slice<T>, &mut Buffer<T>);
 
 /// A null pointer, for a pointer parameter that the kernel checks or ignores.
 #[derive(Clone, Copy, Debug)]
@@ -233,7 +236,7 @@ unsafe impl<T: Pod> ArgFor<WritePipe<T>> for &mut Pipe<T> {}
 // SAFETY: it is a device-side queue.
 unsafe impl Arg for &DeviceQueue {
     fn binding(&self) -> Binding<'_> {
-        Binding::new(ParamKind::DeviceQueue, Value::Queue(&self.handle))
+        Binding::new(ParamKind::DeviceQueue, Value::Queue(&self.handle, &self.keeper))
     }
 }
 

@@ -28,7 +28,7 @@ pub(super) enum Value<'a> {
     Null,
     Local { bytes: usize },
     Sampler(&'a Owned<cl::Sampler>, &'a Memory),
-    Queue(&'a Owned<cl::Queue>),
+    Queue(&'a Owned<cl::Queue>, &'a Memory),
 }
 
 /// What a kernel's parameter was last set to, so that setting it again can be skipped.
@@ -95,13 +95,22 @@ impl<'a> Binding<'a> {
         own.into_iter().chain(self.linked.iter().map(|(memory, access)| (memory, *access)))
     }
 
+    /// What keeps the argument until a command has ended, if the driver may not.
+    #[inline]
+    pub(super) fn keeper(&self) -> Option<&'a Memory> {
+        match self.value {
+            Value::Sampler(_, keeper) | Value::Queue(_, keeper) => Some(keeper),
+            _ => None,
+        }
+    }
+
     /// Drivers take a foreign handle without a word, and crash later.
     #[inline]
     pub(super) fn check(&self, context: &Context) -> Result<()> {
         let root = match self.value {
             Value::Memory(memory, access) => return check_use(memory, access, context),
             Value::Sampler(sampler, _) => sampler.root(),
-            Value::Queue(queue) => queue.root(),
+            Value::Queue(queue, _) => queue.root(),
             _ => return Ok(()),
         };
         if !std::sync::Arc::ptr_eq(root, context.root()) {
@@ -132,7 +141,7 @@ impl<'a> Binding<'a> {
                 Value::Null => cl::set_kernel_arg(kernel, index, &None::<cl::Mem>),
                 Value::Local { bytes } => cl::set_kernel_arg_local(kernel, index, bytes),
                 Value::Sampler(sampler, _) => cl::set_kernel_arg(kernel, index, &sampler.get()),
-                Value::Queue(queue) => cl::set_kernel_arg(kernel, index, &queue.get()),
+                Value::Queue(queue, _) => cl::set_kernel_arg(kernel, index, &queue.get()),
             }
         }
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use bytemuck::Pod;
 use ocl_core::{self as cl, CommandBufferCapabilities, CommandBufferFlags, Need, SyncPoint, info};
 
-use super::binding::{Binding, Value};
+use super::binding::Binding;
 use super::{AnyArgs, Args, Kernel, WorkSize};
 use crate::buffer::DeviceCopy;
 use crate::error::refuse;
@@ -49,7 +49,7 @@ pub struct Recorder {
     last: Option<SyncPoint>,
     uses: Vec<(Memory, Access)>,
     /// What drivers may not retain by themselves.
-    kept: Vec<Box<dyn Send + Sync>>,
+    kept: Vec<Memory>,
 }
 
 impl CommandBuffer {
@@ -96,7 +96,7 @@ impl CommandBuffer {
     /// Each recorded launch meets the contract of [`Kernel::launch`], with the memory as it is now.
     #[doc(alias = "clEnqueueCommandBufferKHR")]
     pub unsafe fn replay(&mut self, memory: impl AnyArgs) -> Result<Event> {
-        let (Recorder { handle, queue, uses, last, .. }, shown) =
+        let (Recorder { handle, queue, uses, last, kept }, shown) =
             (&self.recorded, memory.bindings());
         let mut command = Command::new(queue, "command buffer");
         for (memory, access) in uses {
@@ -112,6 +112,9 @@ impl CommandBuffer {
                 );
             }
             command.uses(memory, *access);
+        }
+        for keeper in kept {
+            command.uses(keeper, Access::Read);
         }
         if last.is_none() {
             return queue.join();
@@ -160,17 +163,9 @@ impl Recorder {
         }
         for binding in bindings.as_ref() {
             binding.uses().try_for_each(|(memory, access)| self.note(memory, access))?;
-            let context = self.queue.context();
-            // SAFETY: the binding's borrow keeps the handle live, and its context has been checked.
-            self.kept.push(unsafe {
-                match binding.value {
-                    Value::Sampler(sampler, _) => Box::new(Owned::retain(context, sampler.get())?),
-                    Value::Queue(queue) => Box::new(Owned::retain(context, queue.get())?),
-                    _ => continue,
-                }
-            });
+            self.kept.extend(binding.keeper().cloned());
         }
-        self.kept.push(Box::new(launcher));
+        self.kept.push(Memory::keeping(self.queue.context(), launcher));
         // SAFETY: the kernel and its arguments are kept.
         self.add(|commands, wait| unsafe {
             cl::command_nd_range_kernel_khr(commands, handle, size.as_range(), wait)

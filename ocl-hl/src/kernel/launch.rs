@@ -1,6 +1,7 @@
 //! Setting the arguments and enqueuing, as one step.
 
 use std::ffi::c_void;
+use std::iter::zip;
 use std::sync::{Arc, MutexGuard, Once};
 
 use ocl_core::{self as cl, ErrorCode, ExecInfo};
@@ -26,8 +27,8 @@ pub(super) struct State {
     held: Box<[Held]>,
     /// The kinds that last passed the check, and whether it was complete.
     checked: Option<(Box<[ParamKind]>, bool)>,
-    /// Whether the driver holds a list of linked allocations, which may be freed by now.
-    has_links: bool,
+    /// Whether the driver holds a list of linked SVM, and one of USM. They may be freed by now.
+    has_links: [bool; 2],
 }
 
 impl State {
@@ -47,7 +48,7 @@ impl Launcher {
         let allowance = |device| unsafe { Allowance::of(handle.get(), device, non_uniform) };
         let allowances = program.devices().iter().map(allowance).collect::<Result<_>>()?;
         let held = vec![Held::Unknown; signature.len()].into();
-        let state = Lock::new(State { handle, held, checked: None, has_links: false });
+        let state = Lock::new(State { handle, held, checked: None, has_links: [false; 2] });
         Ok(Self { program: program.clone(), signature, allowances, state })
     }
 
@@ -99,10 +100,10 @@ impl Launcher {
         let mut command = Command::new(queue, self.signature.name());
         command.label.is_launch = true;
         for binding in bindings {
-            match binding.value {
-                Value::Memory(memory, access) => _ = command.uses(memory, access),
-                Value::Sampler(_, keeper) => _ = command.uses(keeper, Access::Read),
-                _ => {}
+            if let Value::Memory(memory, access) = binding.value {
+                command.uses(memory, access);
+            } else if let Some(keeper) = binding.keeper() {
+                command.uses(keeper, Access::Read);
             }
             for (memory, access) in binding.linked {
                 command.uses(memory, *access);
@@ -142,7 +143,9 @@ impl Launcher {
             self.check(&bindings.iter().map(|binding| binding.kind).collect::<Vec<_>>())?;
             state = self.state.lock();
         }
-        if state.has_links || (!are_plain && bindings.iter().any(|it| !it.linked.is_empty())) {
+        if state.has_links != [false; 2]
+            || (!are_plain && bindings.iter().any(|it| !it.linked.is_empty()))
+        {
             self.link(&mut state, bindings).map_err(|error| self.named(error))?;
         }
         let kernel = state.handle.get();
@@ -150,6 +153,11 @@ impl Launcher {
             binding.check(queue.context()).map_err(|error| self.at(index, error))?;
             if binding.held == Held::Unknown || binding.held != *held {
                 *held = Held::Unknown;
+                if let Value::Memory(memory, _) = binding.value
+                    && let Some(address) = memory.place().address()
+                {
+                    self.program.check_alignment(&self.signature, index, address.0.addr().get())?;
+                }
                 // SAFETY: the lock is held, and the binding and its kind have been checked.
                 unsafe { binding.set(kernel, index as u32) }
                     .map_err(|error| self.at(index, error.into()))?;
@@ -166,18 +174,13 @@ impl Launcher {
         }
         let allowance = self.allowance(queue.device())?;
         allowance.settle(size)?;
+        allowance.check_local_memory(0)?;
         Ok(allowance)
     }
 
     /// Tells the driver which allocations the kernel reaches through pointers.
     #[cold]
     fn link(&self, state: &mut State, bindings: &[Binding<'_>]) -> Result<()> {
-        // Drivers refuse an empty list, so only a new kernel is sure to have forgotten the old one.
-        if state.has_links {
-            state.handle = self.program.create_kernel(self.signature.name())?.0;
-            state.held.fill(Held::Unknown);
-            state.has_links = false;
-        }
         let (mut svm, mut usm) = (Vec::<*const c_void>::new(), Vec::<*const c_void>::new());
         for (memory, access) in bindings.iter().flat_map(|binding| binding.linked) {
             check_use(memory, *access, self.program.context())?;
@@ -190,11 +193,16 @@ impl Launcher {
                 Place::Nowhere => {}
             }
         }
-        for (list, info) in
-            [(&svm, ExecInfo::SvmPointers(&svm)), (&usm, ExecInfo::UsmPointers(&usm))]
-        {
+        let lists = [(&svm, ExecInfo::SvmPointers(&svm)), (&usm, ExecInfo::UsmPointers(&usm))];
+        // Drivers refuse an empty list, so only a new kernel is sure to have forgotten the old one.
+        if zip(state.has_links, &lists).any(|(had, (list, _))| had && list.is_empty()) {
+            state.handle = self.program.create_kernel(self.signature.name())?.0;
+            state.held.fill(Held::Unknown);
+            state.has_links = [false; 2];
+        }
+        for (has_links, (list, info)) in zip(&mut state.has_links, lists) {
             if !list.is_empty() {
-                state.has_links = true;
+                *has_links = true;
                 // SAFETY: the lock is held, and the borrows keep the allocations live.
                 unsafe { cl::set_kernel_exec_info(state.handle.get(), info) }?;
             }

@@ -87,10 +87,12 @@ impl<P> Kernel<P> {
     /// # Safety
     /// The kernel's own code is sound for this size and these arguments:
     /// - it stays inside the memory that it is given, and any that is [`Linked`];
-    /// - it does not write through a read-only argument;
+    /// - it does not write through a read-only argument, or read memory that is write-only for kernels;
+    /// - a `read_write` image has a format that the device lists for that;
     /// - it has no data race, and reads no `local` or private memory that it has not written.
     ///
-    /// If the kernel is not [fully checked](Self::is_fully_checked), the arguments have its types.
+    /// Where the driver gives no argument info, the arguments have the kernel's types:
+    /// [`is_fully_checked`](Self::is_fully_checked) tells, and for a [`Dyn`] one [`Program::check`].
     #[doc(alias("clEnqueueNDRangeKernel", "clSetKernelArg", "clSetKernelArgSVMPointer"))]
     #[inline]
     pub unsafe fn launch<A: Args<P>>(

@@ -198,9 +198,12 @@ unsafe fn enqueue<E: Elements>(
         }
         places.push((start, len));
     }
+    let mut inputs = Outcomes::default();
+    mapped.iter().for_each(|event| inputs.extend(event.outcomes()));
     // Shared, since a driver that is out of memory drops its closure and is then asked again.
     let job = Arc::new(Lock::new(Some(move || {
         let body = move || {
+            inputs.check()?;
             let start = std::ptr::with_exposed_provenance_mut;
             let bytes: Vec<_> = places
                 .iter()

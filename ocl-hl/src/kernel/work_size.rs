@@ -65,20 +65,21 @@ pub struct WorkSize {
     global: Dims,
     local: Option<Dims>,
     offset: Option<Dims>,
+    rounds_up: bool,
 }
 
 impl WorkSize {
     /// So many work-items along each axis. If any side is zero, the launch does nothing.
     #[inline]
     pub fn new(global: impl Into<Dims>) -> Self {
-        Self { global: global.into(), local: None, offset: None }
+        Self { global: global.into(), local: None, offset: None, rounds_up: false }
     }
 
     /// The size of a work-group. Without it, that is the kernel's `reqd_work_group_size`, or else
     /// the driver's choice.
     #[inline]
     pub fn local(self, local: impl Into<Dims>) -> Self {
-        Self { local: Some(local.into()), ..self }
+        Self { local: Some(local.into()), ..self }.rounded_if_asked()
     }
 
     /// The global id of the first work-item.
@@ -87,12 +88,16 @@ impl WorkSize {
         Self { offset: Some(offset.into()), ..self }
     }
 
-    /// Grows the global size to whole work-groups of the [`local`](Self::local) size. The kernel
-    /// must then ignore the extra work-items.
-    pub fn rounded_up(mut self) -> Self {
-        for (side, group) in
-            self.global.values.iter_mut().zip(self.local.map_or([1; 3], |local| local.values))
-        {
+    /// Grows the global size to whole work-groups, of the [`local`](Self::local) size or of the one
+    /// that the kernel requires. The kernel must then ignore the extra work-items.
+    pub fn rounded_up(self) -> Self {
+        Self { rounds_up: true, ..self }.rounded_if_asked()
+    }
+
+    #[inline]
+    fn rounded_if_asked(mut self) -> Self {
+        let Some(local) = self.local.filter(|_| self.rounds_up) else { return self };
+        for (side, group) in self.global.values.iter_mut().zip(local.values) {
             // What cannot be rounded is left for the launch to refuse.
             *side = side.checked_next_multiple_of(group).unwrap_or(*side);
         }
@@ -165,7 +170,8 @@ impl Allowance {
     pub(super) fn check_local_memory(&self, in_arguments: usize) -> Result<()> {
         let (device, own, limit) =
             (&self.device, self.own_local_memory, self.device.limits().local_memory);
-        if in_arguments > 0 && in_arguments.saturating_add(own) > limit {
+        // A GPU's driver refuses by itself, and counts a few bytes more than there are. PoCL aborts.
+        if in_arguments.saturating_add(own) > limit && (in_arguments > 0 || device.is_cpu()) {
             refuse!(
                 OutOfRange,
                 "its arguments take {in_arguments} bytes of local memory and its own variables {own}, but {device} has {limit}"
@@ -177,7 +183,18 @@ impl Allowance {
     /// Checks `size`, and fills in the group size that the kernel requires.
     #[inline]
     pub(super) fn settle(&self, size: &mut WorkSize) -> Result<()> {
-        let WorkSize { global, local, offset } = size;
+        if let Some(values) = self.required_group {
+            let axes = values.iter().rposition(|&side| side > 1).map_or(1, |axis| axis + 1);
+            let required = Dims { count: size.global.count.max(axes).min(3), values };
+            if let Some(other) = size.local.filter(|given| *given != required) {
+                refuse!(
+                    WorkSize,
+                    "local size {other:?} is not the {required:?} that the kernel requires"
+                );
+            }
+            *size = size.local(required);
+        }
+        let WorkSize { global, local, offset, .. } = size;
         if !(1..=3).contains(&global.count) {
             refuse!(
                 WorkSize,
@@ -198,18 +215,6 @@ impl Allowance {
                 refuse!(
                     WorkSize,
                     "offset {offset:?} plus global size {global:?} is more than a usize can count"
-                );
-            }
-        }
-        if let Some(values) = self.required_group {
-            let count = global
-                .count
-                .max(values.iter().rposition(|&side| side > 1).map_or(1, |axis| axis + 1));
-            let required = Dims { count, values };
-            if let Some(other) = local.replace(required).filter(|given| *given != required) {
-                refuse!(
-                    WorkSize,
-                    "local size {other:?} is not the {required:?} that the kernel requires"
                 );
             }
         }

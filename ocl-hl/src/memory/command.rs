@@ -132,6 +132,7 @@ impl<'a> Command<'a> {
                 |queue, order| enqueue(queue, order).map_err(Into::into),
             )
         })?;
+        let awaited = if self.blocks { self.check_after_waiting(&needs) } else { Ok(()) };
         // In a run of like commands, the record of the first stands for the rest.
         let is_on_record = needs.repeats_since >= Some(enqueued.epoch)
             && (enqueued.fence.is_none() && needs.outcomes.is_empty());
@@ -139,7 +140,15 @@ impl<'a> Command<'a> {
         if !is_on_record {
             self.record(&mut submitted, wants_event)?;
         }
-        Ok(submitted)
+        awaited.map(|()| submitted)
+    }
+
+    fn check_after_waiting(&self, needs: &Dependencies) -> Result<()> {
+        if self.queue.timeline().has_losses() {
+            // The call may have met the failure, and then have been repeated.
+            self.prepare(&mut Dependencies::default())?;
+        }
+        needs.check_awaited()
     }
 
     fn prepare(&self, needs: &mut Dependencies) -> Result<()> {
@@ -161,9 +170,7 @@ impl<'a> Command<'a> {
             }
         }
         for &(memory, access) in &self.uses {
-            memory
-                .prepare(access, context, timeline, needs)
-                .map_err(|e| e.during(self.label.name))?;
+            memory.prepare(access, self.queue, needs).map_err(|e| e.during(self.label.name))?;
         }
         if needs.outcomes.is_empty() {
             return Ok(());

@@ -45,8 +45,7 @@ impl MapRecord {
             lost.decide(Err(error));
             outcomes.insert(lost);
         }
-        let the_map =
-            Enqueued { epoch: u64::MAX, fence: Some(self.mapped.fence().clone()), closed: None };
+        let the_map = Enqueued::at_some_time(self.mapped.fence().clone());
         let last = result.as_ref().ok().and_then(Option::as_ref).unwrap_or(&the_map);
         tracker.record(&self.bytes, self.writes, &self.timeline, last, &outcomes);
         result.map(drop)
@@ -96,6 +95,7 @@ impl<'a> Mapping<'a> {
     /// # Safety
     /// `enqueue` maps `memory` with the flags and order that it is given, without blocking, and
     /// returns the address. If `access` writes, the caller holds the owner's mutable borrow for `'a`.
+    /// After an `Overwrite`, it writes every byte.
     pub unsafe fn start(
         queue: &Queue,
         memory: &'a Memory,

@@ -27,7 +27,7 @@ use crate::context::POCL;
 use crate::error::refuse;
 use crate::event::{Callbacks, drop_after};
 use crate::lock::Lock;
-use crate::queue::{Stamp, Timeline};
+use crate::queue::Stamp;
 use crate::{Context, Owned, Queue, Result};
 
 /// How a command uses memory.
@@ -116,7 +116,8 @@ impl Memory {
             refuse!(WrongContext, "the memory object belongs to another context");
         }
         // Some drivers give an image no size, and an empty range would conflict with nothing.
-        Ok(Self::of_object(context, handle, size.max(1), flags))
+        // SAFETY: the driver has given these, and the caller vouches for the bytes.
+        Ok(unsafe { Self::of_object(context, handle, size.max(1), flags) })
     }
 
     /// Has `zero` enqueue one command that clears all of the memory before its first use, unless
@@ -200,7 +201,7 @@ impl Memory {
             false => stamp.event()?.map_or(Ok(()), |event| event.wait()),
         };
         stamps.iter().map(end).fold(Ok(()), Result::and)?;
-        outcomes.check()
+        outcomes.check().and_then(|()| self.tracker().check_not_lost())
     }
 
     /// Calls `callback` on a thread of this library when the driver has destroyed the allocation.
@@ -240,7 +241,10 @@ impl Memory {
 
     /// A new object of `context` and of `size` bytes, which is not zero. `flags` are enforced
     /// whether or not the driver knows them.
-    pub fn of_object(
+    ///
+    /// # Safety
+    /// That is all true of `handle`, and nothing else uses its bytes.
+    pub unsafe fn of_object(
         context: &Context,
         handle: Owned<cl::Mem>,
         size: usize,
@@ -251,13 +255,17 @@ impl Memory {
     }
 
     /// Like [`of_object`](Self::of_object), for an object that was made from host data.
-    pub(crate) fn of_host_data(
+    ///
+    /// # Safety
+    /// As for `of_object`.
+    pub(crate) unsafe fn of_host_data(
         context: &Context,
         handle: Owned<cl::Mem>,
         size: usize,
         flags: MemFlags,
     ) -> Result<Self> {
-        let memory = Self::of_object(context, handle, size, flags);
+        // SAFETY: passed on to the caller.
+        let memory = unsafe { Self::of_object(context, handle, size, flags) };
         // PoCL 3 frees an event twice if two threads read such data before it is on the device.
         // The slot for zeroing runs one command ahead of all others.
         if context.is_of(POCL)? && context.devices()[0].version() >= cl::Version::V1_2 {
@@ -271,7 +279,7 @@ impl Memory {
     }
 
     /// Stands for `value` in commands, and drops it only when they have all ended. It is for an
-    /// object that a driver does not keep by itself.
+    /// object that a driver does not keep by itself, and whose destructor does not block.
     pub fn keeping(context: &Context, value: impl Send + Sync + 'static) -> Self {
         Self::new(context, Place::Nowhere, 1, MemFlags::READ_ONLY, Storage::Kept(Box::new(value)))
     }
@@ -399,14 +407,17 @@ impl Memory {
     }
 
     #[inline]
-    fn prepare(
-        &self,
-        access: Access,
-        context: &Context,
-        timeline: &Arc<Timeline>,
-        needs: &mut Dependencies,
-    ) -> Result<()> {
+    fn prepare(&self, access: Access, queue: &Queue, needs: &mut Dependencies) -> Result<()> {
+        let (context, timeline) = (queue.context(), queue.timeline());
         self.check_context(context)?;
+        if let Place::Usm { only_on: Some(device), .. } = self.place
+            && device != queue.device().as_raw()
+        {
+            refuse!(
+                WrongContext,
+                "the USM belongs to another device; only `UsmKind::Host` is for all"
+            );
+        }
         let mut tracker = self.tracker();
         let whole = 0..self.allocation.size;
         if tracker.zero.is_some() && (access != Access::Overwrite || self.bytes != whole) {

@@ -44,6 +44,8 @@ pub(crate) enum Place {
     Usm {
         start: Address,
         is_on_host: bool,
+        /// Other devices need not be able to reach it.
+        only_on: Option<cl::Device>,
     },
 }
 
@@ -58,8 +60,8 @@ impl Place {
     pub(super) fn advanced(self, bytes: usize) -> Self {
         match self {
             Self::Svm { start, is_fine } => Self::Svm { start: start.advanced(bytes), is_fine },
-            Self::Usm { start, is_on_host } => {
-                Self::Usm { start: start.advanced(bytes), is_on_host }
+            Self::Usm { start, is_on_host, only_on } => {
+                Self::Usm { start: start.advanced(bytes), is_on_host, only_on }
             }
             other => other,
         }

@@ -71,7 +71,8 @@ impl Pool {
 
     pub(super) fn put(&self, spare: Spare) {
         // Its commands might wait for a user event, which the next owner knows nothing of.
-        if spare.capacity > self.limit || spare.handle.root().has_gates() {
+        let is_pending = || !spare.uses.iter().all(|old| old.stamp.has_succeeded());
+        if spare.capacity > self.limit || (spare.handle.root().has_gates() && is_pending()) {
             return;
         }
         let mut evicted = Vec::new();

@@ -46,10 +46,16 @@ impl Dependencies {
             if !event.timeline().is_some_and(|other| Arc::ptr_eq(other, timeline)) {
                 event.flush()?;
             }
+            event.note_awaited();
             self.wait.push(event.as_raw());
             self.fences.push(event.fence().clone());
         }
         Ok(end)
+    }
+
+    /// Some drivers let a blocking call succeed behind an event that has failed.
+    pub(super) fn check_awaited(&self) -> Result<()> {
+        self.fences.iter().try_for_each(|fence| fence.poll().map_or(Ok(()), End::result))
     }
 
     pub(crate) fn signal(&self) -> Signal {
@@ -102,6 +108,10 @@ impl Tracker {
         (self.uses.iter().map(|earlier| earlier.stamp.clone()).collect(), outcomes)
     }
 
+    pub(super) fn check_not_lost(&self) -> Result<()> {
+        self.uses.iter().filter(|old| old.writes).try_for_each(|old| old.stamp.check_not_lost())
+    }
+
     /// Ends every map, even after one has failed to end.
     pub(super) fn unmap_all(&mut self) -> Result<()> {
         let maps = std::mem::take(&mut self.maps);
@@ -129,6 +139,7 @@ impl Tracker {
             let needs_its_data = earlier.writes && access != Access::Overwrite;
             if needs_its_data {
                 needs.outcomes.extend(&earlier.outcomes);
+                earlier.stamp.check_not_lost()?;
             }
             let stamp = &mut earlier.stamp;
             let same_queue = stamp.is_on(timeline);
@@ -138,11 +149,16 @@ impl Tracker {
             if !same_queue {
                 self.events_left = EVENTS_AFTER_HANDOVER;
             }
-            let Some(event) = stamp.event()? else { continue };
+            let event = stamp.event()?;
+            if needs_its_data {
+                // Looking for the event may have brought a failure to light.
+                stamp.check_not_lost()?;
+            }
+            let Some(event) = event else { continue };
             match needs.wait_for(&event, timeline)? {
                 Some(End::Unknown(error)) => return Err(error),
                 Some(End::Failed(error)) if needs_its_data => return Err(error),
-                Some(End::Done) => stamp.note_done(),
+                Some(End::Done) if stamp.check_not_lost().is_ok() => stamp.note_done(),
                 _ => {}
             }
         }
@@ -244,7 +260,8 @@ impl Tracker {
         let mut kept = Uses::new();
         for mut old in self.take_uses() {
             old.outcomes.prune();
-            let plain = old.outcomes.is_empty();
+            let plain =
+                old.outcomes.is_empty() && !(old.writes && old.stamp.check_not_lost().is_err());
             if plain && old.stamp.has_succeeded() {
                 continue;
             }
@@ -253,6 +270,7 @@ impl Tracker {
                     && other.writes == old.writes
                     && other.stamp.fence.is_none()
                     && other.outcomes.is_empty()
+                    && other.stamp.check_not_lost().is_ok()
             };
             let mergeable = plain && old.stamp.fence.is_none();
             match mergeable.then(|| kept.iter_mut().find(alike)).flatten() {

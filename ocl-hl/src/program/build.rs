@@ -76,7 +76,16 @@ impl ProgramBuilder {
             refuse!(InvalidInput, "only a SPIR-V module has specialisation constants");
         }
         let usual = self.objects.first().map_or(self.context.devices(), |o| &o.0.target.devices);
-        Target::new(&self.context, self.devices.as_deref().unwrap_or(usual))
+        let devices = self.devices.as_deref().unwrap_or(usual);
+        let target = Target::new(&self.context, devices)?;
+        for object in
+            self.objects.iter().filter(|o| o.0.target.context.as_raw() == self.context.as_raw())
+        {
+            if let Some(device) = devices.iter().find(|it| !object.0.target.devices.contains(it)) {
+                refuse!(InvalidInput, "an object to link was not compiled for {device}");
+            }
+        }
+        Ok(target)
     }
 
     fn driver_options(&self, target: &Target) -> String {

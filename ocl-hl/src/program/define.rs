@@ -6,7 +6,8 @@ use crate::error::refuse;
 
 /// A value for [`ProgramBuilder::define`](crate::ProgramBuilder::define).
 ///
-/// A number keeps its type (`1.0f32` is `1.0f`, never `1`), a `bool` is 0 or 1, and text is OpenCL C
+/// A number keeps its type (`1.0f32` is `1.0f`, and `1u64` is `1UL`). An `i32`, a `usize` and the
+/// narrow integers are bare digits, which `##` can paste. A `bool` is 0 or 1, and text is OpenCL C
 /// as it stands.
 pub trait DefineValue {
     /// The value in OpenCL C.
@@ -33,16 +34,19 @@ macro_rules! define_values {
 define_values! {
     str, String => |text| text.to_owned();
     bool => |flag| u8::from(*flag).to_string();
-    i8, u8, i16, u16, i32, u32, i64, u64, isize, usize => |number| integer(*number as i128);
+    i8, u8, i16, u16, isize, usize => |number| integer(*number as i128, "");
+    i32 => |number| if *number == i32::MIN { format!("({} - 1)", i32::MIN + 1) } else { number.to_string() };
+    u32 => |number| integer((*number).into(), "U");
+    i64 => |number| integer((*number).into(), "L");
+    u64 => |number| integer((*number).into(), "UL");
     f32 => |number| float(format!("{number:?}"), "f");
     f64 => |number| float(format!("{number:?}"), "");
 }
 
-/// Bare digits where they will do, so that `##` can paste them.
-fn integer(number: i128) -> String {
+fn integer(number: i128, suffix: &str) -> String {
     match i64::try_from(number) {
         Ok(i64::MIN) => format!("({} - 1)", i64::MIN + 1),
-        Ok(_) => number.to_string(),
+        Ok(_) => format!("{number}{suffix}"),
         Err(_) => format!("{number}UL"),
     }
 }

@@ -48,10 +48,13 @@ impl Options {
             };
             if flag == "-I" {
                 options.folders.push(value.replace('"', ""));
-            } else if value.contains('"') {
+            } else if value.contains('"')
+                || value.matches('\'').count() % 2 == 1
+                || value.ends_with('\\')
+            {
                 refuse!(
                     InvalidInput,
-                    "drivers disagree about the quotes in the option `{flag}{value}`; for a macro, \
+                    "drivers disagree about the quotes or the backslash in the option `{flag}{value}`; for a macro, \
                      use `define` or `define_string`"
                 );
             } else {

@@ -3,11 +3,12 @@
 use std::cell::RefCell;
 use std::panic::{self, AssertUnwindSafe};
 use std::pin::Pin;
-use std::sync::{Arc, Condvar, PoisonError};
+use std::sync::{Arc, Condvar, Once, PoisonError};
 use std::task::{Context, Poll, Waker};
 use std::thread::{self, JoinHandle};
 
 use super::{Program, ProgramBuilder};
+use crate::exit::{self, Busy};
 use crate::lock::Lock;
 use crate::{Error, ErrorKind, Result};
 
@@ -77,10 +78,16 @@ impl PendingProgram {
     pub(super) fn start(builder: ProgramBuilder) -> Self {
         let shared = Arc::<Shared>::default();
         let theirs = shared.clone();
+        // For an exit that starts on another thread.
+        static FIRST_BUILD: Once = Once::new();
+        exit::come_first(&FIRST_BUILD);
+        let busy = Busy::join();
         let build = move || {
+            let _busy = busy;
             let result = panic::catch_unwind(AssertUnwindSafe(move || builder.build()));
             let panicked = |_| Err(Error::new(ErrorKind::Panicked, "the build's thread panicked"));
             theirs.end(result.unwrap_or_else(panicked));
+            drop(theirs);
         };
         // Compilers recurse deeply, and expect a main thread's stack.
         let thread = thread::Builder::new().name("ocl-build".into()).stack_size(8 << 20);

@@ -1,7 +1,9 @@
 //! Command queues.
 
 mod builder;
+mod losses;
 mod on_device;
+mod stamp;
 mod timeline;
 
 use std::fmt;
@@ -14,7 +16,8 @@ use ocl_core::{self as cl, Query, QueueFlags, info};
 pub use self::builder::QueueBuilder;
 pub(crate) use self::builder::create_queue;
 pub use self::on_device::DeviceQueue;
-pub(crate) use self::timeline::{Enqueued, Epoch, Signal, Stamp, Timeline};
+pub(crate) use self::stamp::Stamp;
+pub(crate) use self::timeline::{Enqueued, Epoch, Signal, Timeline};
 use crate::error::refuse;
 use crate::event::{Outcomes, drop_after};
 use crate::lock::Lock;
@@ -31,7 +34,7 @@ use crate::{Context, Device, Event, Owned, Result, exit, trace};
 /// use ocl_hl::{Buffer, Queue};
 ///
 /// let first = Queue::auto()?;
-/// let second = Queue::new(first.context(), first.device())?;
+/// let second = first.sibling()?;
 /// let mut buffer = Buffer::<u32>::zeroed(&first, 3)?;
 /// buffer.fill(&first, .., 9)?;
 /// assert_eq!(buffer.to_vec(&second)?, [9; 3]);
@@ -78,6 +81,15 @@ impl Queue {
     /// The device is not one of the context's.
     pub fn new(context: &Context, device: &Device) -> Result<Self> {
         Self::builder(context, device).build()
+    }
+
+    /// Another in-order queue with the same context and device, such as for another thread.
+    /// A second [`auto`](Self::auto) would make a context of its own, which shares nothing.
+    ///
+    /// # Errors
+    /// The driver refuses.
+    pub fn sibling(&self) -> Result<Self> {
+        Self::new(self.context(), self.device())
     }
 
     /// For a queue that is out of order, or that times its commands.
@@ -314,13 +326,10 @@ impl Queue {
     fn report(&self) -> Result<()> {
         if self.shared.has_barrier.load(Ordering::Acquire) {
             let mut barrier = self.shared.barrier.lock();
-            barrier.clear_decided();
+            _ = barrier.take_decided();
             self.shared.has_barrier.store(!barrier.is_empty(), Ordering::Release);
         }
-        let mut unreported = self.shared.unreported.lock();
-        let result = unreported.check();
-        unreported.clear_decided();
-        result
+        self.shared.unreported.lock().take_decided()
     }
 
     #[inline]

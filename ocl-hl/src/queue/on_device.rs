@@ -1,8 +1,11 @@
 //! Queues that kernels enqueue to.
 
+use std::sync::Arc;
+
 use ocl_core::{self as cl, Need, Property, Query, QueueFlags, info};
 
 use crate::error::refuse;
+use crate::memory::Memory;
 use crate::{Context, Device, Owned, Result};
 
 /// A queue for `enqueue_kernel`: a `queue_t` argument, or what `get_default_queue()` returns.
@@ -10,7 +13,9 @@ use crate::{Context, Device, Owned, Result};
 /// A launch ends only when the kernels that it enqueued have.
 #[derive(Debug)]
 pub struct DeviceQueue {
-    pub(crate) handle: Owned<cl::Queue>,
+    pub(crate) handle: Arc<Owned<cl::Queue>>,
+    /// Holds the handle until the launches that name it have ended.
+    pub(crate) keeper: Memory,
     device: Device,
 }
 
@@ -28,7 +33,7 @@ impl DeviceQueue {
     /// # Errors
     /// As for `new`.
     pub fn default_of(context: &Context, device: &Device, bytes: Option<u32>) -> Result<Self> {
-        Self::create(context, device, bytes, QueueFlags::ON_DEVICE_DEFAULT)
+        Self::create(context, device, bytes, QueueFlags::ON_DEVICE_DEFAULT).inspect(Self::keep)
     }
 
     /// Makes this the device's default queue.
@@ -39,9 +44,19 @@ impl DeviceQueue {
     pub fn make_default(&self) -> Result<()> {
         let context = self.handle.root().handle.get();
         // SAFETY: `self` keeps the handles live.
-        Ok(unsafe {
+        unsafe {
             cl::set_default_device_command_queue(context, self.device.as_raw(), self.as_raw())
-        }?)
+        }?;
+        self.keep();
+        Ok(())
+    }
+
+    /// No launch names a default queue, so the context keeps it.
+    fn keep(&self) {
+        let mut kept = self.keeper.context().default_queues().lock();
+        if kept.iter().all(|known| known.get() != self.as_raw()) {
+            kept.push(self.handle.clone());
+        }
     }
 
     /// Asks the driver one of [`info::queue`].
@@ -85,6 +100,11 @@ impl DeviceQueue {
             )?;
             Owned::adopt(context, queue)
         };
-        Ok(Self { handle, device: device.clone() })
+        let handle = Arc::new(handle);
+        Ok(Self {
+            keeper: Memory::keeping(context, handle.clone()),
+            handle,
+            device: device.clone(),
+        })
     }
 }

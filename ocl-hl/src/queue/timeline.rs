@@ -2,22 +2,28 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::*};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::*};
 use std::time::Instant;
 
-use ocl_core::{self as cl, Order, QueueFlags, Version};
+use ocl_core::{self as cl, ErrorCode, Order, QueueFlags, Version};
 
+use super::Stamp;
+use super::losses::Losses;
 use crate::context::{INTEL, Root};
 use crate::event::{End, Event, Fence, Origin, Outcomes, insist, no_event};
 use crate::lock::Lock;
 use crate::owned::log_failure;
 use crate::trace::{Label, Track};
-use crate::{Device, Owned, Result};
+use crate::{Device, Error, Owned, Result};
 
 /// A queue's commands fall into numbered epochs. Anything that will prove all earlier commands
 /// complete (a marker, a finish, a blocking read) closes the current epoch before it is enqueued,
 /// and a command reads the number after it is enqueued. So a command's epoch is never too early.
 pub(crate) type Epoch = u64;
+
+/// A backlog that takes a device a millisecond at most, and what each command adds to it by itself.
+const BRIEF_BACKLOG: usize = 32 << 20;
+const BACKLOG_OF_A_COMMAND: usize = 256 << 10;
 
 /// The part of a queue that memory and events remember.
 pub(crate) struct Timeline {
@@ -38,6 +44,11 @@ pub(crate) struct Timeline {
     last_without_event: AtomicU64,
     /// The latest epoch with any command. Only a hint, since raw calls go unnoticed.
     last_used: AtomicU64,
+    /// Roughly how much the commands since the queue was last idle have to move. Also a hint.
+    backlog: AtomicUsize,
+    pub(super) losses: Losses,
+    /// The marker of the last finish. Its release takes no time during the next one's wait.
+    spent: Lock<Option<Arc<Fence>>>,
     /// Markers that stand in for the events that commands were not given, oldest first.
     checkpoints: Lock<VecDeque<(Epoch, Arc<Fence>)>>,
 }
@@ -55,6 +66,13 @@ pub(crate) struct Enqueued {
     pub(crate) fence: Option<Arc<Fence>>,
     /// The epoch that the command's end proves complete.
     pub(crate) closed: Option<Epoch>,
+}
+
+impl Enqueued {
+    /// A command whose place in the queue is not known: no epoch proves it complete, and it proves none.
+    pub(crate) fn at_some_time(fence: Arc<Fence>) -> Self {
+        Self { epoch: Epoch::MAX, fence: Some(fence), closed: Some(0) }
+    }
 }
 
 impl Timeline {
@@ -78,6 +96,9 @@ impl Timeline {
             done: AtomicU64::new(0),
             last_without_event: AtomicU64::new(0),
             last_used: AtomicU64::new(0),
+            backlog: AtomicUsize::new(0),
+            losses: Losses::default(),
+            spent: Lock::default(),
             checkpoints: Lock::default(),
         })
     }
@@ -119,6 +140,45 @@ impl Timeline {
         self.is_done(self.last_used.load(Relaxed))
     }
 
+    /// Whether the commands so far are too short to be worth a marker, which a wait that does not
+    /// spin needs.
+    pub(crate) fn ends_soon(&self) -> bool {
+        self.seems_idle() || self.backlog.load(Relaxed) <= BRIEF_BACKLOG
+    }
+
+    /// Notes work of unknown length that no epoch so far covers.
+    pub(crate) fn note_busy(&self) {
+        self.backlog.store(usize::MAX, Relaxed);
+        self.last_used.store(self.epoch.load(SeqCst), Relaxed);
+    }
+
+    /// Notes that some command up to `epoch` has failed. Which one is not known, so all that are
+    /// not proved complete count as failed, and so do those that were enqueued behind them.
+    #[cold]
+    pub(crate) fn note_failure(&self, epoch: Epoch, error: &Error) {
+        let done = self.done.load(SeqCst);
+        if self.in_order && done < epoch && self.losses.at(epoch).is_none() {
+            self.losses.add(done + 1..=self.close_epoch(), error);
+        }
+    }
+
+    /// Notes the error of a call that was to wait for `epoch`, if an earlier command may be its cause.
+    fn note_failed_wait(&self, epoch: Option<Epoch>, error: &Error) {
+        use ErrorCode as Code;
+        if let (
+            Some(epoch),
+            Some(Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST | Code::OUT_OF_RESOURCES),
+        ) = (epoch, error.code())
+        {
+            self.note_failure(epoch, error);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn has_losses(&self) -> bool {
+        self.losses.any()
+    }
+
     /// Enqueues one command. If `blocks`, `enqueue` returns only when the command is complete.
     #[inline]
     pub(crate) fn enqueue(
@@ -143,13 +203,21 @@ impl Timeline {
         drop(enqueuing);
         // SAFETY: the driver has just handed this reference to us.
         let fence = event.map(|event| unsafe { Fence::adopt(event) });
-        result?;
+        result.inspect_err(|error| self.note_failed_wait(closed.filter(|_| blocks), error))?;
         if wants_event && fence.is_none() {
             return Err(no_event());
         }
         if let (Some((track, since)), Some(fence)) = (traced, &fence) {
             track.note(label, fence, since);
         }
+        let backlog = match label.bytes {
+            bytes @ 1.. if wait.is_empty() => {
+                let earlier = if self.seems_idle() { 0 } else { self.backlog.load(Relaxed) };
+                earlier.saturating_add(bytes).saturating_add(BACKLOG_OF_A_COMMAND)
+            }
+            _ => usize::MAX,
+        };
+        self.backlog.store(backlog, Relaxed);
         let epoch = match closed {
             Some(closed) if blocks => {
                 self.note_done(closed);
@@ -233,7 +301,7 @@ impl Timeline {
     /// The events are live.
     pub(crate) unsafe fn wait_for_turn(self: &Arc<Self>, wait: &[cl::Event]) -> Result<()> {
         // On an idle queue a finish takes a tenth of a marker's time.
-        if self.in_order && wait.is_empty() && self.seems_idle() && !self.root().has_gates() {
+        if self.in_order && wait.is_empty() && self.ends_soon() && !self.root().has_gates() {
             return self.finish();
         }
         // SAFETY: passed on to the caller.
@@ -252,7 +320,8 @@ impl Timeline {
                 match fence.poll() {
                     None => break,
                     Some(End::Done) => self.note_done(*oldest),
-                    Some(_) => {}
+                    Some(End::Failed(error)) => self.note_failure(*oldest, &error),
+                    Some(End::Unknown(_)) => {}
                 }
             }
             checkpoints.pop_front();
@@ -279,16 +348,22 @@ impl Timeline {
 
     /// Blocks until every earlier command has ended.
     pub(crate) fn finish(&self) -> Result<()> {
-        let busy = !self.seems_idle();
+        let busy = !self.ends_soon();
         let closed = self.close_epoch();
         if busy && self.root().polls {
             // SAFETY: the wait list is empty.
             let fence = Fence::of(&[], |order| unsafe { self.enqueue_marker(order) })?;
             self.flush()?;
-            fence.wait(true).result()?;
+            *self.spent.lock() = Some(fence.clone());
+            let end = fence.wait(true);
+            if let End::Failed(error) = &end {
+                self.note_failure(closed, error);
+            }
+            end.result()?;
         } else {
             // SAFETY: `self` keeps the queue live.
-            unsafe { cl::finish(self.raw()) }?;
+            let finished = unsafe { cl::finish(self.raw()) }.map_err(Error::from);
+            finished.inspect_err(|error| self.note_failed_wait(Some(closed), error))?;
         }
         self.note_done(closed);
         Ok(())
@@ -317,58 +392,5 @@ impl Drop for LastFinish {
         if log_failure(insist(|| unsafe { cl::finish(self.0.get()) })).is_none() {
             std::mem::forget(self.0.clone());
         }
-    }
-}
-
-/// A place in a queue's order, by which to find out later whether a command has ended.
-#[derive(Clone)]
-pub(crate) struct Stamp {
-    pub(crate) timeline: Arc<Timeline>,
-    pub(crate) epoch: Epoch,
-    pub(crate) fence: Option<Arc<Fence>>,
-}
-
-impl Stamp {
-    pub(crate) fn new(timeline: &Arc<Timeline>, enqueued: &Enqueued) -> Self {
-        Self { timeline: timeline.clone(), epoch: enqueued.epoch, fence: enqueued.fence.clone() }
-    }
-
-    #[inline]
-    pub(crate) fn is_on(&self, timeline: &Arc<Timeline>) -> bool {
-        Arc::ptr_eq(&self.timeline, timeline)
-    }
-
-    pub(crate) fn note_done(&mut self) {
-        (self.epoch, self.fence) = (0, None);
-    }
-
-    /// Whether the queue's progress proves the command complete. Out of order, a finish succeeds
-    /// over a failed command, so only its own event can tell.
-    #[inline]
-    pub(crate) fn is_passed(&self) -> bool {
-        self.timeline.is_done(self.epoch) && (self.timeline.in_order || self.fence.is_none())
-    }
-
-    /// Whether the command is known to be complete. It enqueues nothing.
-    pub(crate) fn has_succeeded(&self) -> bool {
-        self.is_passed()
-            || matches!(self.fence.as_ref().and_then(|fence| fence.poll()), Some(End::Done))
-    }
-
-    /// An event that ends with the command or after it. `None` if it is known to be complete.
-    pub(crate) fn event(&self) -> Result<Option<Event>> {
-        let (fence, closed) = match &self.fence {
-            Some(fence) => (fence.clone(), None),
-            None => match self.timeline.checkpoint(self.epoch)? {
-                Some((closed, fence)) => (fence, Some(closed)),
-                None => return Ok(None),
-            },
-        };
-        let origin = Origin::Queue(self.timeline.clone(), closed);
-        Ok(Some(Event::new(fence, origin, Outcomes::default())))
-    }
-
-    pub(crate) fn events<'a>(stamps: impl IntoIterator<Item = &'a Self>) -> Result<Vec<Event>> {
-        stamps.into_iter().filter_map(|stamp| stamp.event().transpose()).collect()
     }
 }

@@ -31,6 +31,36 @@ impl Program {
         )
     }
 
+    /// A view of SVM or USM starts at any element, which may be the middle of the kernel's vector.
+    pub(crate) fn check_alignment(
+        &self,
+        signature: &Signature,
+        index: usize,
+        address: usize,
+    ) -> Result<()> {
+        let Some(param) = signature.param(index) else { return Ok(()) };
+        let alignments = self.layouts(param)?.iter().map(|layout| layout.alignment());
+        if let Some(needed) = alignments.min().filter(|&needed| !address.is_multiple_of(needed)) {
+            refuse!(
+                Misaligned,
+                "`{}`: {} must start at a multiple of {needed} bytes, but the view is {} past one",
+                signature.name,
+                signature.describe(index),
+                address % needed
+            );
+        }
+        Ok(())
+    }
+
+    /// More than one where linked sources, or devices, give one name different meanings.
+    fn layouts<'a>(&'a self, param: &'a ParamInfo) -> Result<&'a [Layout]> {
+        Ok(match &param.element {
+            DeviceType::Known(layout) => std::slice::from_ref(layout),
+            DeviceType::Named(name) => self.answers()?.layouts(name),
+            DeviceType::Anonymous => &[],
+        })
+    }
+
     /// Like [`check`](Self::check), for one parameter.
     pub(crate) fn check_one(
         &self,
@@ -82,7 +112,7 @@ impl Check<'_> {
 
     /// A typedef can hide a sampler or a queue in what the driver calls a value.
     fn value(&self, param: &ParamInfo) -> Result<bool> {
-        let layouts = self.layouts(param)?;
+        let layouts = self.program.layouts(param)?;
         let Some(first) = layouts.first() else {
             if !matches!(self.offered, ParamKind::Sampler | ParamKind::DeviceQueue) {
                 self.require_role(Role::Value)?;
@@ -100,7 +130,7 @@ impl Check<'_> {
 
     fn elements(&self, param: &ParamInfo, host: HostType, in_memory: bool) -> Result<bool> {
         let Some(size) = host.size() else { return Ok(true) };
-        let layouts = self.layouts(param)?;
+        let layouts = self.program.layouts(param)?;
         match layouts.first() {
             Some(first) if !layouts.iter().any(|layout| layout.takes(host, in_memory)) => {
                 let advice = match (first, in_memory) {
@@ -119,15 +149,6 @@ impl Check<'_> {
             }
             _ => Ok(layouts.len() == 1),
         }
-    }
-
-    /// More than one where linked sources, or devices, give one name different meanings.
-    fn layouts<'a>(&'a self, param: &'a ParamInfo) -> Result<&'a [Layout]> {
-        Ok(match &param.element {
-            DeviceType::Known(layout) => std::slice::from_ref(layout),
-            DeviceType::Named(name) => self.program.answers()?.layouts(name),
-            DeviceType::Anonymous => &[],
-        })
     }
 
     fn without_info(&self) -> Result<bool> {

@@ -146,6 +146,16 @@ impl Layout {
         }
     }
 
+    /// The most that it can need: an alignment divides the size, and none is above `long16`'s.
+    pub(super) fn alignment(self) -> usize {
+        let size = match self {
+            Self::BuiltIn(own) => own.size(),
+            Self::Enum(size) | Self::Composite(size) => size,
+            _ => 1,
+        };
+        1 << (size | 128).trailing_zeros()
+    }
+
     /// The role of a parameter that has this type, and is no pointer.
     pub(super) fn role(self) -> Role {
         match self {

@@ -76,7 +76,8 @@ impl TraceFile {
 
     pub(super) fn write(&mut self) {
         if let Err(error) = self.try_write() {
-            eprintln!("ocl-hl: the timeline in OCL_TRACE ends here: {error}");
+            // Unlike `eprintln!`, this cannot panic.
+            _ = writeln!(io::stderr(), "ocl-hl: the timeline in OCL_TRACE ends here: {error}");
             self.file = None;
         }
         self.unwritten.clear();

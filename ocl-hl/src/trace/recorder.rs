@@ -83,7 +83,7 @@ pub(crate) fn is_on() -> bool {
 }
 
 extern "C" fn finish() {
-    if let Some(recorder) = recorder() {
+    if let Some(recorder) = recorder().filter(|_| !crate::exit::is_forked()) {
         recorder.lock().catch_up(0);
     }
 }

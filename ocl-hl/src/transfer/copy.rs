@@ -2,6 +2,8 @@
 
 use std::ptr;
 
+use bytemuck::Zeroable;
+
 use crate::Result;
 use crate::error::refuse;
 
@@ -68,9 +70,18 @@ unsafe fn stream(from: *const u8, to: *mut u8, len: usize) {
 /// An empty vector with room for `len` elements, which are about to be written all at once.
 pub(super) fn vec_to_fill<T>(len: usize) -> Result<Vec<T>> {
     let mut vec = Vec::<T>::new();
-    if vec.try_reserve_exact(len).is_err() {
+    prepared(vec.try_reserve_exact(len).ok().map(|()| vec), len)
+}
+
+/// Like [`vec_to_fill`], for a transfer that has to own a whole vector.
+pub(crate) fn zeroed_vec<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    prepared(bytemuck::allocation::try_zeroed_vec(len).ok(), len)
+}
+
+fn prepared<T>(allocated: Option<Vec<T>>, len: usize) -> Result<Vec<T>> {
+    let Some(mut vec) = allocated else {
         refuse!(OutOfMemory, "the host cannot allocate {len} elements of {} bytes", size_of::<T>());
-    }
+    };
     prefer_huge_pages(vec.as_mut_ptr().cast(), len * size_of::<T>());
     Ok(vec)
 }

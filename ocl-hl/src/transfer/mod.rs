@@ -12,6 +12,7 @@ mod scope;
 mod slots;
 mod workers;
 
+pub(crate) use self::copy::zeroed_vec;
 pub use self::host::Piece;
 pub use self::owned::{Transfer, TransferError};
 pub(crate) use self::paths::Paths;

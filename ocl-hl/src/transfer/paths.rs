@@ -12,7 +12,7 @@ use super::workers;
 use crate::context::Root;
 use crate::lock::Lock;
 use crate::queue::{Timeline, create_queue};
-use crate::{Device, Result};
+use crate::{Device, Queue, Result};
 
 /// How data moves between plain host memory and a device. Each device gets the fastest by itself;
 /// [`ContextBuilder::transfer_path`](crate::ContextBuilder::transfer_path) is for measuring and
@@ -91,17 +91,24 @@ impl Paths {
 
     pub(super) fn choose(
         &self,
-        device: &Device,
+        queue: &Queue,
         host: &Host,
         blocking: bool,
         mappable: bool,
     ) -> Path {
         let (bytes, up) = (host.piece.bytes(), host.direction == Direction::Up);
+        let device = queue.device();
         let class = SLOT_CLASSES.iter().position(|(share, _)| bytes <= self.chunk / share);
         let slot = || class.and_then(|class| self.slot(device, class)).map(Path::Slot);
         match self.forced.unwrap_or_else(|| TransferPath::of(device)) {
             TransferPath::Staged if class != Some(0) && self.is_pinned(host) => Path::Direct,
             TransferPath::Staged if class.is_none() => Path::Lanes,
+            // The driver overlaps its copy with the bus. A slot only gains by not having to wait.
+            TransferPath::Staged
+                if class != Some(0) && blocking && up && queue.timeline().seems_idle() =>
+            {
+                Path::Direct
+            }
             // Into plain memory, a driver's read blocks whatever it is told.
             TransferPath::Staged if !blocking && !up => slot().unwrap_or(Path::Lanes),
             TransferPath::Staged => slot().unwrap_or(Path::Direct),

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::copy::Stores;
 use super::host::Host;
 use super::slots::Slot;
-use crate::Event;
 use crate::event::{End, Outcome, poll_for};
+use crate::{Error, ErrorKind, Event};
 
 pub(super) struct Pending {
     pub(super) event: Event,
@@ -41,6 +41,9 @@ impl Pending {
                 unsafe { host.exchange(slot.start(), Stores::Cached) };
                 slot.last_use = None;
                 End::Done
+            }
+            (Holder::Workers(outcome), End::Done) if outcome.get().is_none() => {
+                End::Unknown(Error::new(ErrorKind::Driver, "the driver ended a transfer too early"))
             }
             (Holder::Driver, end) | (_, end @ End::Done) => end,
             // The driver can fail the event, or lose track of it, while the workers go on.

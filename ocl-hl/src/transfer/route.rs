@@ -85,7 +85,8 @@ impl<'a, E: Endpoint> Route<'a, E> {
     ///
     /// # Safety
     /// The region lies inside `memory`, and `endpoint` moves its pieces. `unit` is 1 to 64 and
-    /// divides `size[0]`. If the route is written, the caller holds the owner's mutable borrow.
+    /// divides `size[0]`. `is_everything` is true only if it is.
+    /// If the route is written, the caller holds the owner's mutable borrow.
     pub unsafe fn new(
         memory: &'a Memory,
         endpoint: E,
@@ -202,7 +203,7 @@ impl<'a, E: Endpoint> Route<'a, E> {
         let is_mappable = self.mappable_at.is_some();
         // SAFETY: passed on to the caller.
         unsafe {
-            match queue.context().paths().choose(queue.device(), &host, true, is_mappable) {
+            match queue.context().paths().choose(queue, &host, true, is_mappable) {
                 Path::Slot(slot) => {
                     let read =
                         self.through_slot(queue, host, slot, direction == Direction::Down)?;
@@ -228,7 +229,7 @@ impl<'a, E: Endpoint> Route<'a, E> {
         // SAFETY: it is one command with its order, and it blocks.
         let submitted = unsafe {
             command.run(false, |raw, order| -> Result<()> {
-                if timeline.root().polls && !(timeline.seems_idle() && order.wait.is_empty()) {
+                if timeline.root().polls && !(timeline.ends_soon() && order.wait.is_empty()) {
                     timeline.wait_for_turn(order.wait)?;
                 }
                 Ok(host.enqueue(&self.endpoint, raw, Blocking::Yes, order)?)
@@ -273,7 +274,7 @@ impl<'a, E: Endpoint> Route<'a, E> {
         };
         // SAFETY: passed on to the caller.
         unsafe {
-            match queue.context().paths().choose(queue.device(), &host, false, false) {
+            match queue.context().paths().choose(queue, &host, false, false) {
                 Path::Slot(slot) => {
                     self.through_slot(queue, host, slot, true)?.ok_or_else(crate::event::no_event)
                 }
@@ -363,6 +364,7 @@ impl<'a, E: Endpoint> Route<'a, E> {
         let (reactor, service) =
             (Reactor::get()?, context.paths().service(queue.device())?.clone());
         let moved = UserEvent::new(&context)?;
+        moved.event().note_awaited();
         let (mut turn, mut outcomes) = (None, Outcomes::default());
         outcomes.insert(moved.outcome().clone());
         let stopwatch = Stopwatch::new();
@@ -371,11 +373,13 @@ impl<'a, E: Endpoint> Route<'a, E> {
         // SAFETY: the work happens between the two markers, which together keep the order.
         let event = unsafe {
             command.rests_on(&outcomes).submit_with_event(|_, order| -> Result<()> {
-                turn = Some(timeline.turn(order.wait)?);
+                let wait =
+                    [turn.insert(timeline.turn(order.wait)?).as_raw(), moved.event().as_raw()];
                 timeline.flush()?;
-                Ok(timeline.enqueue_marker(Order { wait: &[moved.event().as_raw()], ..order })?)
+                Ok(timeline.enqueue_marker(Order { wait: &wait, ..order })?)
             })
         }?;
+        timeline.note_busy();
         drop(command);
         let holder = Holder::Workers(moved.outcome().clone());
         let (memory, endpoint, unit) = (self.memory.clone(), self.endpoint, self.unit);

@@ -65,7 +65,7 @@ fn a_failed_or_dropped_user_event_fails_all_that_depends_on_it() -> Result<()> {
     for (queue, drops) in queue_for_each_path()?.into_iter().zip([true, false].into_iter().cycle())
     {
         let (other, add, gate) =
-            (sibling(&queue)?, slow_add(&queue)?, UserEvent::new(queue.context())?);
+            (queue.sibling()?, slow_add(&queue)?, UserEvent::new(queue.context())?);
         let [mut first, mut second, unrelated] =
             [(); 3].map(|()| Buffer::<u32>::zeroed(&queue, 600).unwrap());
         let gated = gate.event().clone();
@@ -127,7 +127,7 @@ fn objects_dropped_behind_an_unset_user_event_stay_alive() -> Result<()> {
     let queue = gated_queue!();
     let (mut kept, gate) = (Buffer::zeroed(&queue, 64)?, UserEvent::new(queue.context())?);
     {
-        let held = sibling(&queue)?.after([gate.event()]);
+        let held = queue.sibling()?.after([gate.event()]);
         let mut doomed = Buffer::zeroed(&held, 64)?;
         // SAFETY: work-item i touches only element i.
         unsafe { slow_add(&held)?.launch(&held, 64, (&mut doomed, 6)) }?;
@@ -169,5 +169,28 @@ async fn many_futures_are_pending_at_once_and_some_are_dropped() -> Result<()> {
     for task in tasks {
         task.await??;
     }
+    Ok(())
+}
+
+#[test]
+fn a_user_event_that_nothing_waits_for_holds_no_memory_back() -> Result<()> {
+    let queue = Queue::auto()?;
+    let _unset = UserEvent::new(queue.context())?;
+    Buffer::<u8>::zeroed(&queue, 4096)?.fill(&queue, .., 1)?;
+    assert_eq!(queue.context().pooled_bytes(), 4096);
+    Ok(())
+}
+
+#[test]
+fn a_native_kernel_is_not_shown_data_that_has_failed() -> Result<()> {
+    let queue = gated_queue!();
+    ocl_testkit::require!(queue.device().supports(ocl_hl::Need::NativeKernels), "native kernels");
+    let (mut buffer, go) = (Buffer::<u32>::zeroed(&queue, 4)?, UserEvent::new(queue.context())?);
+    buffer.fill(&queue.after([go.event()]), .., 7)?;
+    let (sender, seen) = std::sync::mpsc::channel();
+    let ran = queue.native((&buffer,), move |(values,)| _ = sender.send(values.to_vec()))?;
+    drop(go);
+    assert_refused(ran.wait(), ErrorKind::Cancelled, &[]);
+    assert_eq!(seen.try_recv().ok(), None);
     Ok(())
 }

@@ -297,7 +297,7 @@ fn eight_threads_share_one_kernel() -> Result<()> {
     let queue = threaded_queue!();
     let add = slow_add(&queue)?;
     let run = |term: u32| -> Result<()> {
-        let own = if term.is_multiple_of(2) { sibling(&queue)? } else { queue.clone() };
+        let own = if term.is_multiple_of(2) { queue.sibling()? } else { queue.clone() };
         let mut values = Buffer::zeroed(&own, 4)?;
         // SAFETY: work-item i touches only element i.
         (0..50).try_for_each(|_| unsafe { add.launch(&own, 4, (&mut values, term)) })?;
@@ -368,4 +368,45 @@ fn a_launch_on_one_queue_is_its_arguments_and_one_enqueue_with_no_event() -> Res
         assert_eq!(faults.counts(Kind::Event), events);
         result
     })
+}
+
+#[test]
+fn a_kernels_own_local_memory_must_fit() -> Result<()> {
+    let queue = Queue::auto()?;
+    let len = queue.device().info(ocl_hl::info::device::LOCAL_MEM_SIZE)?;
+    let source = format!(
+        "kernel void f(global int* p) {{
+            volatile local int big[{len}];
+            big[*p] = 1;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            *p = big[0];
+        }}"
+    );
+    let mut index = Buffer::<i32>::zeroed(&queue, 1)?;
+    let launched = Program::build(queue.context(), &source).and_then(|program| {
+        // SAFETY: the one work-item reads the element that it has written.
+        unsafe { program.kernel::<(InOut<i32>,)>("f")?.launch(&queue, 1, (&mut index,)) }
+    });
+    let error = launched.unwrap_err();
+    assert!(matches!(error.kind(), ErrorKind::Build | ErrorKind::OutOfRange), "{error}");
+    Ok(())
+}
+
+#[test]
+fn references_are_borrowed_like_owners_and_sizes_round_up_to_a_required_group() -> Result<()> {
+    let queue = Queue::auto()?;
+    let source = "__attribute__((reqd_work_group_size(4, 1, 1)))
+    kernel void next(global const uint* from, global uint* to) {
+        if (get_global_id(0) < 5) to[get_global_id(0)] = from[get_global_id(0)] + 1;
+    }";
+    let next = Program::build(queue.context(), source)?.kernel::<(In<u32>, Out<u32>)>("next")?;
+    let (mut a, mut b) = (Buffer::from_vec(&queue, counting(5))?, Buffer::zeroed(&queue, 5)?);
+    let (mut from, mut to): (&mut ocl_hl::Slice<u32>, &mut ocl_hl::Slice<u32>) = (&mut a, &mut b);
+    for _ in 0..3 {
+        // SAFETY: work-item i touches only element i, if there is one.
+        unsafe { next.launch(&queue, WorkSize::new(5).rounded_up(), (&from, &mut to)) }?;
+        std::mem::swap(&mut from, &mut to);
+    }
+    assert_eq!(block_on(from.to_vec_async(&queue)?)?, [4, 5, 6, 7, 8]);
+    Ok(())
 }

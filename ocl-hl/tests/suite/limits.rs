@@ -18,7 +18,7 @@ use ocl_hl::{
 };
 use ocl_testkit::LEAKS_ON_PURPOSE;
 
-use crate::rig::{assert_refused, block_on, counting, sibling};
+use crate::rig::{assert_refused, block_on, counting};
 use crate::strain::{Mix, Trace, is_concurrent};
 
 /// Elements that take the path of large transfers, on a GPU and on its stand-in.
@@ -150,7 +150,7 @@ fn after_a_fault(gives_status: bool) -> Result<()> {
     // Memory is leaked if the driver will not say that it is done with it.
     ocl_fault_driver::run(Setup { variables: &[LEAKS_ON_PURPOSE], ..Setup::default() }, |faults| {
         let ((queue, is_real, large), trace) = (gpu_or_stand_in()?, Trace::new());
-        let (context, idle, data) = (queue.context(), sibling(&queue)?, counting(large));
+        let (context, idle, data) = (queue.context(), queue.sibling()?, counting(large));
         let source = "kernel void stray(global uint* values, ulong at) { values[at] = 1; }";
         let stray = Program::build(context, source)?.kernel::<(InOut<u32>, u64)>("stray")?;
         let mut hit = Buffer::from_slice(&queue, &data)?;

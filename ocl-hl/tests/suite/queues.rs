@@ -21,7 +21,7 @@ fn out_of_order(queue: &Queue) -> Result<Option<Queue>> {
 fn program_order_holds_across_queues_with_no_event_named() -> Result<()> {
     let first = Queue::auto()?;
     let add = slow_add(&first)?;
-    let mut queues = vec![sibling(&first)?, sibling(&first)?];
+    let mut queues = vec![first.sibling()?, first.sibling()?];
     queues.extend(out_of_order(&first)?);
     for writer in &queues {
         for reader in &queues {
@@ -44,7 +44,7 @@ fn data_outlives_the_queue_that_wrote_it() -> Result<()> {
     let queue = Queue::auto()?;
     let mut values = Buffer::zeroed(&queue, 64)?;
     // SAFETY: work-item i touches only element i.
-    unsafe { slow_add(&queue)?.launch(&sibling(&queue)?, 64, (&mut values, 2)) }?;
+    unsafe { slow_add(&queue)?.launch(&queue.sibling()?, 64, (&mut values, 2)) }?;
     assert_eq!(values.to_vec(&queue)?, [2; 64]);
     Ok(())
 }
@@ -119,7 +119,7 @@ fn the_pool_is_bounded_and_can_be_trimmed_or_off() -> Result<()> {
 fn a_pooled_buffer_is_not_reused_under_another_queue_s_kernel() -> Result<()> {
     let queue = Queue::auto()?;
     let (add, other, mut doomed) =
-        (slow_add(&queue)?, sibling(&queue)?, Buffer::zeroed(&queue, 256)?);
+        (slow_add(&queue)?, queue.sibling()?, Buffer::zeroed(&queue, 256)?);
     // SAFETY: work-item i touches only element i.
     unsafe { add.launch(&queue, 256, (&mut doomed, 1)) }?;
     queue.flush()?;
@@ -127,5 +127,19 @@ fn a_pooled_buffer_is_not_reused_under_another_queue_s_kernel() -> Result<()> {
     let fresh = Buffer::from_slice(&other, &[5u32; 256])?;
     other.finish().and(queue.finish())?;
     assert_eq!(fresh.to_vec(&other)?, [5; 256]);
+    Ok(())
+}
+
+#[test]
+fn a_migration_that_moves_nothing_still_comes_after_the_kernel() -> Result<()> {
+    let queue = Queue::auto()?;
+    let (other, add) = (queue.sibling()?, slow_add(&queue)?);
+    let mut buffer = Buffer::<u32>::zeroed(&queue, 64)?;
+    for round in 1..=8 {
+        // SAFETY: work-item i touches only element i.
+        unsafe { add.launch(&queue, 64, (&mut buffer, 1)) }?;
+        buffer.migrate(if round % 2 == 0 { &queue } else { &other })?;
+        assert_eq!(buffer.to_vec(&other)?, [round; 64]);
+    }
     Ok(())
 }

@@ -57,7 +57,7 @@ fn handles_cross_both_ways_with_balanced_references() -> Result<()> {
 #[test]
 fn raw_commands_come_after_the_library_s() -> Result<()> {
     let queue = Queue::auto()?;
-    let (other, mut values, mut host) = (sibling(&queue)?, Buffer::zeroed(&queue, 64)?, [0u32; 64]);
+    let (other, mut values, mut host) = (queue.sibling()?, Buffer::zeroed(&queue, 64)?, [0u32; 64]);
     // SAFETY: work-item i touches only element i, the handles are live, and the read blocks.
     unsafe {
         slow_add(&queue)?.launch(&queue, 64, (&mut values, 3))?;
@@ -94,7 +94,7 @@ fn on_opencl_1_1_fills_markers_and_barriers_fall_back() -> Result<()> {
             Reply::status(unsafe { barrier(queue, count, events, std::ptr::null_mut()) })
         });
         let queue = Queue::auto()?;
-        let (other, mut values) = (sibling(&queue)?, Buffer::<u32>::zeroed(&queue, 40_000)?);
+        let (other, mut values) = (queue.sibling()?, Buffer::<u32>::zeroed(&queue, 40_000)?);
         values.fill(&queue, 1..39_999, 6)?;
         let marker = queue.marker()?;
         other.after([&marker]).barrier()?.wait()?;
@@ -128,8 +128,12 @@ fn a_query_is_held_to_the_device_s_version() -> Result<()> {
 #[test]
 fn releases_wait_for_unset_user_events() -> Result<()> {
     ocl_fault_driver::run(Setup::default(), |faults| {
-        let queue = Queue::auto()?;
-        let (gate, buffer) = (UserEvent::new(queue.context())?, Buffer::<u8>::zeroed(&queue, 8)?);
+        let queue = gated_queue!();
+        let gate = UserEvent::new(queue.context())?;
+        let buffer = Buffer::<u8>::builder(&queue)
+            .kernel_access(ocl_hl::KernelAccess::ReadOnly)
+            .zeroed(8)?;
+        queue.after([gate.event()]).marker()?;
         drop(buffer);
         assert_eq!(faults.live().get(&Kind::Memory), Some(&1));
         gate.complete()?;

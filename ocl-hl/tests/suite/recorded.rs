@@ -13,7 +13,7 @@ fn a_native_kernel_gets_its_buffers_and_views_as_slices() -> Result<()> {
     }
     require!(queue.device().supports(Need::NativeKernels), "native kernels");
     let (terms, empty) =
-        (Buffer::from_slice(&sibling(&queue)?, &[10u32, 20])?, Buffer::<u64>::zeroed(&queue, 0)?);
+        (Buffer::from_slice(&queue.sibling()?, &[10u32, 20])?, Buffer::<u64>::zeroed(&queue, 0)?);
     let mut values = Buffer::from_slice(&queue, &counting(2048))?;
     let (mut front, mut back) = values.split_at_mut(1024)?;
     let args = (&mut front, &empty, &terms, &mut back, &terms);
@@ -22,7 +22,7 @@ fn a_native_kernel_gets_its_buffers_and_views_as_slices() -> Result<()> {
         front[1023] += first[0];
         back[0] += second[1];
     })?;
-    assert_eq!(values.read_vec(&sibling(&queue)?, 1022..1026)?, [1023, 1034, 1045, 1026]);
+    assert_eq!(values.read_vec(&queue.sibling()?, 1022..1026)?, [1023, 1034, 1045, 1026]);
     Ok(ran.wait()?)
 }
 
@@ -50,7 +50,7 @@ fn a_command_buffer_replays_in_order_with_other_work() -> Result<()> {
         );
     }
     require!(queue.device().supports(Need::CommandBuffers), "command buffers");
-    let (add, other) = (slow_add(&queue)?, sibling(&queue)?);
+    let (add, other) = (slow_add(&queue)?, queue.sibling()?);
     let (mut sums, mut log) = (Buffer::zeroed(&queue, 2)?, Buffer::zeroed(&queue, 6)?);
     let mut steps = CommandBuffer::record(&queue, |steps| {
         steps.launch(&add, 2, (&mut sums, 1))?;

@@ -59,10 +59,6 @@ pub(crate) fn queue_for_each_path() -> Result<Vec<Queue>> {
     Ok(queues)
 }
 
-pub(crate) fn sibling(queue: &Queue) -> Result<Queue> {
-    Ok(Queue::new(queue.context(), queue.device())?)
-}
-
 /// Adds its second argument to each element, after enough work to be overtaken.
 pub(crate) fn slow_add(queue: &Queue) -> Result<Kernel<(InOut<u32>, u32)>> {
     let rounds = if is_oclgrind(queue)? { 1 } else { 20_000 };

@@ -1,5 +1,7 @@
 //! SVM, USM, pipes and device-side queues.
 
+use std::time::Duration;
+
 use ocl_hl::{
     Buffer, DeviceQueue, ErrorKind, In, InOut, Linked, Need, Out, Pipe, Pod, Program, Queue,
     ReadPipe, Rect, Slice, Svm, SvmKind, SvmPtr, Usm, UsmKind, Version, WritePipe, Zeroable,
@@ -47,7 +49,7 @@ fn for_each_kind(queue: &Queue, mut check: impl FnMut(Make, bool) -> Result<()>)
 #[test]
 fn every_kind_works_like_a_buffer() -> Result<()> {
     for queue in queue_for_each_path()? {
-        let (add, other) = (slow_add(&queue)?, sibling(&queue)?);
+        let (add, other) = (slow_add(&queue)?, queue.sibling()?);
         for_each_kind(&queue, |make, can_be_mapped| {
             let (mut shared, mut model) = (make(&queue, &counting(1500))?, counting(1500));
             let mut view = shared.view_mut(3..10)?;
@@ -124,7 +126,7 @@ fn memory_dropped_under_a_kernel_is_freed_after_it() -> Result<()> {
         unsafe { add.launch(&queue, 256, (&mut **doomed, 1)) }?;
         kept.copy_from(&queue, .., &doomed, ..)?;
         drop(doomed);
-        let other = sibling(&queue)?;
+        let other = queue.sibling()?;
         let in_its_place = make(&other, &[9; 256])?;
         assert_eq!(
             (kept.to_vec(&queue)?, in_its_place.to_vec(&queue)?),
@@ -148,7 +150,7 @@ fn linked_memory_is_reached_and_ordered() -> Result<()> {
         kernel void follow(global Link* link) { if (link->is_set) *link->to += 10; }";
     let follow = Program::build(queue.context(), source)?.kernel::<(In<Link>,)>("follow")?;
     let link = |to, is_set| Svm::from_slice(&queue, SvmKind::Coarse, &[Link { to, is_set }]);
-    let (mut own, other) = (link(SvmPtr::NULL, 0)?, sibling(&queue)?);
+    let (mut own, other) = (link(SvmPtr::NULL, 0)?, queue.sibling()?);
     // Rusticl reads through a null pointer even in a branch that is not taken.
     let to = own.cast::<u32>()?.pointer_to(0)?;
     own.write(&queue, .., &[Link { to, is_set: 0 }])?;
@@ -188,7 +190,7 @@ fn a_pipe_carries_packets_between_kernels() -> Result<()> {
     let (mut pipe, mut total) = (Pipe::new(context, 8)?, Buffer::zeroed(&queue, 1)?);
     // SAFETY: the pipe has room for every packet, and one work-item writes the total.
     unsafe {
-        program.kernel::<(WritePipe<u32>,)>("put")?.launch(&sibling(&queue)?, 8, (&mut pipe,))?;
+        program.kernel::<(WritePipe<u32>,)>("put")?.launch(&queue.sibling()?, 8, (&mut pipe,))?;
         program
             .kernel::<(ReadPipe<u32>, InOut<u32>)>("sum")?
             .launch_task(&queue, (&mut pipe, &mut total))?;
@@ -218,5 +220,58 @@ fn a_kernel_enqueues_on_a_device_queue() -> Result<()> {
             .launch_task(&queue, (&mut out, &children))
     }?;
     assert_eq!(out.to_vec(&queue)?, [6; 3]);
+    Ok(())
+}
+
+#[test]
+fn a_read_that_outlasts_a_map_comes_before_a_write_and_the_free() -> Result<()> {
+    let queue = gated_queue!();
+    let other = queue.sibling()?;
+    for_each_kind(&queue, |make, can_be_mapped| {
+        if !can_be_mapped {
+            return Ok(());
+        }
+        let (data, go) = (counting(1 << 16), ocl_hl::UserEvent::new(queue.context())?);
+        let mut array = make(&queue, &data)?;
+        let map = array.map(&queue, ..)?;
+        let read = array.read_async(&queue.after([go.event()]), .., vec![0; data.len()])?;
+        drop(map);
+        let written = other.event_of(|other| array.fill(other, .., 0))?;
+        drop(array);
+        assert_refused(written.wait_timeout(Duration::from_millis(30)), ErrorKind::Timeout, &[]);
+        go.complete()?;
+        assert!(read.wait().map_err(ocl_hl::Error::from)? == data);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_view_must_be_aligned_for_the_kernels_type() -> Result<()> {
+    let queue = Queue::auto()?;
+    let source = "typedef uint4 quad; kernel void twice(global quad* p) { *p *= 2; }";
+    let twice = Program::build(queue.context(), source)?.kernel::<(InOut<u32>,)>("twice")?;
+    for_each_kind(&queue, |make, _| {
+        let mut array = make(&queue, &counting(8))?;
+        // SAFETY: each view holds one `uint4`.
+        let mut launch = |range| unsafe { twice.launch(&queue, 1, (&mut array.view_mut(range)?,)) };
+        assert_refused(launch(1..5), ErrorKind::Misaligned, &["`twice`", "16 bytes", "4 past"]);
+        launch(4..8)?;
+        assert_eq!(array.to_vec(&queue)?, [1, 2, 3, 4, 10, 12, 14, 16]);
+        Ok(())
+    })
+}
+
+#[test]
+fn usm_of_one_device_is_refused_on_another() -> Result<()> {
+    let device = ocl_hl::Device::auto()?;
+    let can_split = device.supports(Need::SubDevices)
+        && device.info(ocl_hl::info::device::MAX_COMPUTE_UNITS)? > 1;
+    require!(device.supports(Need::Usm) && can_split, "USM and sub-devices");
+    let halves = device.partition(ocl_hl::Partition::Equally(1))?;
+    let queues = ocl_hl::Context::builder(&halves[..2]).build()?.queues()?;
+    require!(queues[0].device().supports(Need::Usm), "USM on sub-devices");
+    let mut own = Usm::<u32>::zeroed(&queues[0], UsmKind::Device, 4)?;
+    assert_refused(own.fill(&queues[1], .., 1), ErrorKind::WrongContext, &["another device"]);
+    assert_eq!(Usm::from_slice(&queues[0], UsmKind::Host, &[5u32])?.to_vec(&queues[1])?, [5]);
     Ok(())
 }

@@ -257,3 +257,32 @@ fn many_threads_transfer_through_one_context() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_transfer_runs_none_of_the_callers_other_rayon_tasks() -> Result<()> {
+    thread_local!(static IS_INSIDE: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    let (pool, data) =
+        (rayon_core::ThreadPoolBuilder::new().num_threads(1).build()?, counting(1 << 14));
+    for queue in queue_for_each_path()? {
+        let write = || {
+            assert!(!IS_INSIDE.replace(true), "a task was run inside another");
+            assert!(Buffer::from_slice(&queue, &data).unwrap().to_vec(&queue).unwrap() == data);
+            IS_INSIDE.set(false);
+        };
+        pool.scope(|tasks| (0..16).for_each(|_| tasks.spawn(|_| write())));
+    }
+    Ok(())
+}
+
+#[test]
+fn vectors_go_up_and_down_without_waiting_for_the_queue() -> Result<()> {
+    drop(gated_queue!());
+    for queue in queue_for_each_path()? {
+        let (go, data) = (ocl_hl::UserEvent::new(queue.context())?, counting(5000));
+        queue.after([go.event()]).marker()?;
+        let download = Buffer::from_vec(&queue, data.clone())?.to_vec_async(&queue)?;
+        go.complete()?;
+        assert!(download.wait()? == data);
+    }
+    Ok(())
+}

@@ -44,7 +44,7 @@ fn parts_cover_the_buffer_and_copy_to_each_other() -> Result<()> {
     for (len, count) in [(0, 2), (5, 3), (3001, 1), (3001, 7)] {
         let (mut buffer, mut expected) = (Buffer::<usize>::zeroed(&queue, len)?, Vec::new());
         for (index, mut part) in buffer.split_mut(count)?.into_iter().enumerate() {
-            part.fill(&sibling(&queue)?, .., index + 1)?;
+            part.fill(&queue.sibling()?, .., index + 1)?;
             expected.resize(expected.len() + part.len(), index + 1);
         }
         assert_eq!(buffer.to_vec(&queue)?, expected);
@@ -60,7 +60,7 @@ fn parts_cover_the_buffer_and_copy_to_each_other() -> Result<()> {
 #[test]
 fn disjoint_views_do_not_wait_for_each_other() -> Result<()> {
     let queue = gated_queue!();
-    let (other, mut buffer) = (sibling(&queue)?, Buffer::from_slice(&queue, &counting(2048))?);
+    let (other, mut buffer) = (queue.sibling()?, Buffer::from_slice(&queue, &counting(2048))?);
     let (mut front, mut back) = buffer.split_at_mut(1024)?;
     let gate = UserEvent::new(queue.context())?;
     front.fill(&queue.after([gate.event()]), .., 1)?;
@@ -74,7 +74,7 @@ fn disjoint_views_do_not_wait_for_each_other() -> Result<()> {
 fn a_map_waits_for_pending_work_and_its_writes_reach_other_queues() -> Result<()> {
     let queue = Queue::auto()?;
     let (other, add, mut buffer) =
-        (sibling(&queue)?, slow_add(&queue)?, Buffer::zeroed(&queue, 64)?);
+        (queue.sibling()?, slow_add(&queue)?, Buffer::zeroed(&queue, 64)?);
     // SAFETY: work-item i touches only element i.
     unsafe { add.launch(&queue, 64, (&mut buffer, 5)) }?;
     let mut map = block_on(buffer.map_mut_async(&other, 60..)?)?;

@@ -124,10 +124,16 @@ pub(super) struct Scan {
     pub(super) always_once: bool,
     /// Whether it looks for files in a way that only a preprocessor can follow.
     pub(super) searches: bool,
+    /// The names that it could look for in that way.
+    pub(super) mentions: Vec<String>,
     /// Whether it can give another program each time that it is built.
     pub(super) dated: bool,
     /// Where the line starts whose comment never ends.
     pub(super) open_comment: Option<usize>,
+}
+
+pub(super) fn is_dated(code: &str) -> bool {
+    code.contains("__DATE__") || code.contains("__TIME")
 }
 
 impl Scan {
@@ -144,11 +150,15 @@ impl Scan {
             scan.searches |= ["__has_include", "__has_embed", "??=", "??/"]
                 .iter()
                 .any(|word| code.contains(word));
-            scan.dated |= code.contains("__DATE__") || code.contains("__TIME");
+            scan.dated |= is_dated(code);
             let Some(directive) = code.strip_prefix('#').or(code.strip_prefix("%:")) else {
                 return;
             };
             let (word, rest) = split_identifier(directive);
+            if word == "define" || rest.contains("__has_include") {
+                let quoted = rest.split(['"', '<', '>']).skip(1).step_by(2);
+                scan.mentions.extend(quoted.map(String::from));
+            }
             if matches!(word, "define" | "undef") {
                 let name = split_identifier(rest).0;
                 let tested = scan.directives.first().map(|first| &first.kind);

@@ -71,6 +71,17 @@ impl Unit {
         roots.into_iter().try_for_each(|root| expander.paste(root))?;
 
         let searches = files.iter().any(|file| file.scan.searches);
+        let mut mentioned = files.iter().flat_map(|file| &file.scan.mentions);
+        if searches
+            && let Some(name) =
+                mentioned.find(|name| sources.headers.contains_key(&load::tidy(Path::new(name))))
+        {
+            refuse!(
+                InvalidInput,
+                "the driver cannot find the in-memory header {name:?} through a macro or \
+                 `__has_include`; name it in the `#include` itself"
+            );
+        }
         let missing = files.iter().flat_map(|f| &f.targets).any(|t| matches!(t, Target::Missing));
         let reads_files = |option: &str| {
             let name = option.trim_start_matches('-');
@@ -93,7 +104,8 @@ impl Unit {
             }
             options.extend(added);
         }
-        let self_contained = !open && !files.iter().any(|file| file.scan.dated);
+        let dated = file::is_dated(&options) || files.iter().any(|file| file.scan.dated);
+        let self_contained = !open && !dated;
         Ok(Self { text: expander.text, options, self_contained, spans: expander.spans })
     }
 
@@ -254,7 +266,7 @@ mod tests {
             "#include \"elsewhere.h\"",
             "#include NAME",
             "#include_next <0>",
-            "#if __has_include(\"0\")\n#endif",
+            "#if __has_include(\"other.h\")\n#endif",
             "??=include \"0\"",
             "constant char when[] = __DATE__;",
         ] {

@@ -109,3 +109,24 @@ fn a_build_fails_cleanly_at_each_call() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn memory_whose_zeroing_failed_stays_unreadable_until_it_is_overwritten() -> Result<()> {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        for queue in crate::rig::queue_for_each_path()? {
+            let (other, kept) = (queue.sibling()?, Buffer::from_slice(&queue, &[3u8])?);
+            drop(Buffer::from_slice(&queue, &[9u8; 4096])?);
+            queue.finish()?;
+            let mut buffer = Buffer::<u8>::zeroed(&queue, 4096)?;
+            let _rule = faults.fail_command("clEnqueueFillBuffer", 1, CL_OUT_OF_RESOURCES);
+            // With something in the pool, a call that ran out of resources is repeated.
+            drop(Buffer::<u8>::zeroed(&queue, 64)?);
+            for reader in [&queue, &queue, &other] {
+                assert!(buffer.to_vec(reader).is_err());
+            }
+            buffer.fill(&queue, .., 1)?;
+            assert_eq!((buffer.to_vec(&other)?, kept.to_vec(&queue)?), (vec![1; 4096], vec![3]));
+        }
+        Ok(())
+    })
+}

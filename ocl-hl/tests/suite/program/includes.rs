@@ -41,6 +41,10 @@ fn an_include_named_by_a_macro_is_left_to_the_driver() -> Result<()> {
     let build = |name| builder.clone().file(folder.path().join(name)).build();
     assert_eq!(report(&build("k.cl")?, 1)?, [12]);
     assert_refused(build("a b/k.cl"), ErrorKind::InvalidInput, &["a b", "spaces and quotes"]);
+    for source in ["#include CONFIG", "#if __has_include(<n.h>)\n#endif"] {
+        let built = builder.clone().header("n.h", "").source(source).build();
+        assert_refused(built, ErrorKind::InvalidInput, &["in-memory header \"n.h\""]);
+    }
     Ok(())
 }
 

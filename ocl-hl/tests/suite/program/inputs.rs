@@ -20,7 +20,7 @@ fn a_define_stays_one_value_of_its_own_type() -> Result<()> {
     let statements = "
         *out++ = (TYPE)-1; *out++ = ONE / 2 * 10; *out++ = SQUARE(1 + 2); *out++ = 5-NEGATIVE;
         *out++ = FLAG; *out++ = HUGE_ONE >> 60; *out++ = LOWEST < 0; *out++ = isinf(ENDLESS);
-        *out++ = QUOTE;
+        *out++ = QUOTE; *out++ = LONG_ONE << 40 >> 39; *out++ = UNSIGNED - 4 > 0; *out++ = sizeof(LEAST);
         for (int i = 0; i < (int)sizeof(text); i++) *out++ = (uchar)text[i];";
     let program = Program::builder(&context()?)
         .source("constant char text[] = TEXT; // no line end")
@@ -30,6 +30,9 @@ fn a_define_stays_one_value_of_its_own_type() -> Result<()> {
         .define("SQUARE(x)", "((x) * (x))")
         .define("NEGATIVE", -2)
         .define("FLAG", true)
+        .define("LONG_ONE", 1u64)
+        .define("UNSIGNED", 3u32)
+        .define("LEAST", i32::MIN)
         .define("HUGE_ONE", u64::MAX)
         .define("LOWEST", i64::MIN)
         .define("ENDLESS", f32::INFINITY)
@@ -37,7 +40,7 @@ fn a_define_stays_one_value_of_its_own_type() -> Result<()> {
         .define_string("TEXT", TEXT)
         .options("-Werror")
         .build()?;
-    let numbers = [255, 5, 9, 7, 1, 15, 1, 1, 34];
+    let numbers = [255, 5, 9, 7, 1, 15, 1, 1, 34, 2, 1, 4];
     let expected: Vec<_> =
         numbers.into_iter().chain(TEXT.bytes().chain([0]).map(i32::from)).collect();
     assert_eq!(report(&program, expected.len())?, expected);

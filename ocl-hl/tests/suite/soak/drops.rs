@@ -7,7 +7,7 @@ use ocl_hl::{Buffer, ErrorKind, Queue, UserEvent};
 use ocl_testkit::{Driver, in_own_process, require};
 
 use super::{count, on_threads};
-use crate::rig::{counting, driver_of, gated_queue, sibling, threaded_queue};
+use crate::rig::{counting, driver_of, gated_queue, threaded_queue};
 use crate::strain::{SPOIL_FREED_MEMORY, Trace};
 
 #[test]
@@ -17,7 +17,7 @@ fn a_buffer_with_views_under_its_commands() -> Result<()> {
         let step = Buffer::<u32>::zeroed(&queue, 1)?.view_step().get();
         let mut buffer = Buffer::zeroed(&queue, 4 * step + 1)?;
         let mut copy = Buffer::zeroed(&queue, 2)?;
-        let (busy, gate) = (sibling(&queue)?, UserEvent::new(queue.context())?);
+        let (busy, gate) = (queue.sibling()?, UserEvent::new(queue.context())?);
         // The driver's threads are still filling this when the user event's releases have happened.
         Buffer::<u8>::zeroed(&busy, 16 << 20)?.fill(&busy.after([gate.event()]), .., 1)?;
         buffer.view_mut(step..step + 3)?.fill(&busy, .., 7u32)?;
@@ -35,7 +35,7 @@ fn views_of_a_buffer_that_other_threads_read() -> Result<()> {
         let queue = threaded_queue!();
         let buffer = Buffer::from_slice(&queue, &counting(4096))?;
         on_threads(4, |index| {
-            let queue = sibling(&queue)?;
+            let queue = queue.sibling()?;
             for len in (1 + index..count(400, 4000)).step_by(4) {
                 assert_eq!(buffer.view(..len)?.read_vec(&queue, len - 1..)?, [len as u32]);
                 assert_eq!(buffer.read_vec(&queue, len - 1..len)?, [len as u32]);
