@@ -18,22 +18,19 @@ pub(super) fn is_needed(report: &Report) -> bool {
 pub(super) fn run(suite: &Suite, report: &mut Report) -> Result<()> {
     let is_built = suite.binaries.iter().any(|binary| binary.name() == PROGRAM);
     ensure!(is_built, "there is no {PROGRAM} to run in the guest");
-    for (label, api) in [("guest-egl", "egl"), ("guest-glx", "glx")] {
-        let setting = Setting {
-            label,
-            variables: vec![
-                ("OCL_GL_TEST_API", api.into()),
-                ("OCL_GL_TEST_MODE", "shared".into()),
-                ("GUEST_SECONDS", SECONDS.to_string().into()),
-            ],
-            // The script stops the emulator itself. The rest is for the first installation.
-            limit: Duration::from_secs(2 * SECONDS),
-            ..Setting::driver(GUEST)
-        };
-        let wanted = |binary: &Binary, test: &str| {
-            binary.name() == PROGRAM && depends_on_driver(binary, test)
-        };
-        suite.run(&setting, wanted, report)?;
-    }
-    Ok(())
+    let settings = [("guest-egl", "egl"), ("guest-glx", "glx")].map(|(label, api)| Setting {
+        label,
+        variables: vec![
+            ("OCL_GL_TEST_API", api.into()),
+            ("OCL_GL_TEST_MODE", "shared".into()),
+            ("GUEST_SECONDS", SECONDS.to_string().into()),
+        ],
+        // The script stops the emulator itself. The rest is for the first installation.
+        limit: Duration::from_secs(2 * SECONDS),
+        ..Setting::driver(GUEST)
+    });
+    let wanted =
+        |binary: &Binary, test: &str| binary.name() == PROGRAM && depends_on_driver(binary, test);
+    // Each emulator keeps one core busy.
+    suite.run_side_by_side(&settings, wanted, report)
 }

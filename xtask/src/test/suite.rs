@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
+use std::{panic, slice, thread};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -107,25 +108,46 @@ impl<'a> Suite<'a> {
         wanted: impl Fn(&Binary, &str) -> bool,
         report: &mut Report,
     ) -> Result<()> {
+        self.run_side_by_side(slice::from_ref(setting), wanted, report)
+    }
+
+    /// Like `run`, with each program running in all of these settings at once.
+    pub(super) fn run_side_by_side(
+        &self,
+        settings: &[Setting],
+        wanted: impl Fn(&Binary, &str) -> bool,
+        report: &mut Report,
+    ) -> Result<()> {
         for binary in &self.binaries {
             let tests = binary.tests.iter().map(String::as_str);
             let tests: Vec<_> = tests.filter(|test| wanted(binary, test)).collect();
             if tests.is_empty() {
                 continue;
             }
-            println!("== {} on {}", binary.name(), setting.label);
-            let mut command = setting.command(self.workspace, &binary.path);
-            command
-                .current_dir(binary.package.folder())
-                .env("CARGO_MANIFEST_DIR", binary.package.folder())
-                .env("CARGO_PKG_NAME", binary.package.name())
-                .args(setting.arguments)
-                .args(["--include-ignored", "--exact"])
-                .args(&tests);
-            let run = harness::watch(command, setting.limit)?;
-            report.add(setting.label, &binary.name(), &tests, &run);
+            let start = |setting: &Setting| {
+                println!("== {} on {}", binary.name(), setting.label);
+                let (command, limit) = (self.command(binary, &tests, setting), setting.limit);
+                thread::spawn(move || harness::watch(command, limit))
+            };
+            let watchers: Vec<_> = settings.iter().map(start).collect();
+            for (setting, watcher) in settings.iter().zip(watchers) {
+                let run = watcher.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?;
+                report.add(setting.label, &binary.name(), &tests, &run);
+            }
         }
         Ok(())
+    }
+
+    fn command(&self, binary: &Binary, tests: &[&str], setting: &Setting) -> Command {
+        let mut command = setting.command(self.workspace, &binary.path);
+        command
+            .current_dir(binary.package.folder())
+            .env("CARGO_MANIFEST_DIR", binary.package.folder())
+            .env("CARGO_PKG_NAME", binary.package.name())
+            .args(setting.arguments)
+            .args(["--include-ignored", "--exact"])
+            .args(tests);
+        command
     }
 }
 
