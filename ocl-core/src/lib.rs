@@ -46,6 +46,8 @@
 //! and must not block on OpenCL. A panic in it is reported by the panic hook and goes no further.
 //! It is dropped after it has run, or when its registration fails.
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
 #[macro_use]
 mod macros;
 
