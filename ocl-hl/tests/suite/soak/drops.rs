@@ -52,7 +52,7 @@ fn events_of_migrations_on_two_halves_of_a_buffer() -> Result<()> {
         let mut buffer = Buffer::<u32>::zeroed(&queue, 2048)?;
         let halves = <[_; 2]>::from(buffer.split_at_mut(1024)?).map(Mutex::new);
         on_threads(2, |index| {
-            let (queue, mut half) = (sibling(&queue)?, halves[index].lock().unwrap());
+            let (queue, mut half) = (queue.sibling()?, halves[index].lock().unwrap());
             for round in 0..count(1000, 20_000) as u32 {
                 half.fill(&queue, .., round)?;
                 half.migrate_to_host(&queue)?;
