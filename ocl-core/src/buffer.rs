@@ -169,10 +169,18 @@ pub unsafe fn enqueue_fill_buffer<T: Copy>(
     let pattern = ptr::from_ref(pattern).cast();
     // SAFETY: the handles are live, and `pattern` points to a `T`.
     unsafe {
-        order.fill_in_parts(queue, offset..offset + size, &mut |part, order| {
-            enqueue!(order, clEnqueueFillBuffer(queue.as_raw(), buffer.as_raw(), pattern, size_of::<T>(), part.start, part.len())
+        if size == 0 {
+            return order.without_command(queue, Blocking::No);
+        }
+        let fill = |buffer: Mem, bytes: std::ops::Range<usize>, order: Order<'_>| {
+            enqueue!(order, clEnqueueFillBuffer(queue.as_raw(), buffer.as_raw(), pattern, size_of::<T>(), bytes.start, bytes.len())
                 if needs(queue, Need::V1_2))
-        })
+        };
+        let bytes = offset..offset + size;
+        if bytes.end / size_of::<T>() > nvidia::MOST_PATTERNS && nvidia::drives(queue)? {
+            return nvidia::fill_through_views(buffer, bytes, order, fill);
+        }
+        fill(buffer, bytes, order)
     }
 }
 

@@ -81,8 +81,6 @@ pub(crate) unsafe fn extension(
     device.functions()
 }
 
-pub(crate) const NVIDIA: &str = "NVIDIA CUDA";
-
 /// The name of a live object's platform, for working around one driver's bug.
 pub(crate) unsafe fn platform_name(subject: impl Subject) -> Result<&'static str> {
     // SAFETY: the caller keeps the object live, and a platform always is.

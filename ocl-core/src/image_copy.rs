@@ -200,6 +200,17 @@ pub unsafe fn enqueue_copy_image(
     let [read, written] = region.check_copy("clEnqueueCopyImage", to_origin)?;
     // SAFETY: the handles are live.
     unsafe {
+        // Within one 2D array, NVIDIA overlooks a change of layer.
+        if from == to
+            && region.origin[2] != to_origin[2]
+            && nvidia::drives(queue)?
+            && get_info(from, info::mem::TYPE)? == MemType::IMAGE2D_ARRAY
+        {
+            let target = ImageRegion { origin: to_origin, ..region };
+            return copy_by_way_of_a_buffer(queue, from, region, order, |staged, order| {
+                enqueue_copy_buffer_to_image(queue, staged, to, 0, target, order)
+            });
+        }
         enqueue!(
             order,
             clEnqueueCopyImage(
@@ -211,6 +222,28 @@ pub unsafe fn enqueue_copy_image(
                 region.size.as_ptr(),
             )
         )
+    }
+}
+
+/// Copies a region to a new buffer, and has `onward` copy it from there.
+#[cold]
+unsafe fn copy_by_way_of_a_buffer(
+    queue: Queue,
+    image: Mem,
+    region: ImageRegion,
+    order: Order<'_>,
+    onward: impl Fn(Mem, Order<'_>) -> Result<()>,
+) -> Result<()> {
+    // SAFETY: the caller keeps the handles live, and the buffer is ours.
+    unsafe {
+        let (_, len) = region.check_with_buffer("clEnqueueCopyImageToBuffer", image, 0)?;
+        let context = get_info(queue, info::queue::CONTEXT)?;
+        let staged = create_buffer(context, MemFlags::READ_WRITE, len, HostData::NONE)?;
+        let copied = order.split([true, false], |is_first, order| match is_first {
+            true => enqueue_copy_image_to_buffer(queue, image, staged, region, 0, order),
+            false => onward(staged, order),
+        });
+        copied.and(release(staged))
     }
 }
 
@@ -231,16 +264,18 @@ pub unsafe fn enqueue_copy_image_to_buffer(
             region.check_with_buffer("clEnqueueCopyImageToBuffer", image, offset)?;
         // Rusticl multiplies the offset by the pixel size, after its bounds test.
         if offset != 0 && platform_name(queue)? == "rusticl" {
-            let context = get_info(queue, info::queue::CONTEXT)?;
-            let staging = create_buffer(context, MemFlags::READ_WRITE, len, HostData::NONE)?;
-            let mut staged = None;
-            let first = Order::after(order.wait).signal(&mut staged);
-            let copied = enqueue_copy_image_to_buffer(queue, image, staging, region, 0, first)
-                .and_then(|()| {
-                    let second = Order { wait: staged.as_slice(), ..order };
-                    enqueue_copy_buffer(queue, staging, buffer, 0, offset, len, second)
-                });
-            return copied.and(release(staging)).and(staged.map_or(Ok(()), |event| release(event)));
+            return copy_by_way_of_a_buffer(queue, image, region, order, |staged, order| {
+                enqueue_copy_buffer(queue, staged, buffer, 0, offset, len, order)
+            });
+        }
+        if nvidia::refuses_layers(queue, image, region)? {
+            return nvidia::copy_layer_by_layer(
+                queue,
+                nvidia::Source::Image,
+                (image, region),
+                (buffer, offset),
+                order,
+            );
         }
         enqueue!(
             order,
@@ -270,6 +305,15 @@ pub unsafe fn enqueue_copy_buffer_to_image(
     // SAFETY: the handles are live.
     unsafe {
         let (origin, _) = region.check_with_buffer("clEnqueueCopyBufferToImage", image, offset)?;
+        if nvidia::refuses_layers(queue, image, region)? {
+            return nvidia::copy_layer_by_layer(
+                queue,
+                nvidia::Source::Buffer,
+                (image, region),
+                (buffer, offset),
+                order,
+            );
+        }
         enqueue!(
             order,
             clEnqueueCopyBufferToImage(

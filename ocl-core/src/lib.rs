@@ -73,6 +73,7 @@ mod image_copy;
 pub mod info;
 mod kernel;
 mod memory;
+mod nvidia;
 mod order;
 mod platform;
 mod program;

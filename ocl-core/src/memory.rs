@@ -99,6 +99,9 @@ pub unsafe fn enqueue_unmap_mem_object(
 }
 
 /// Moves memory objects to the queue's device, or to the host, ahead of their use.
+///
+/// On NVIDIA it only keeps the order: there a migration crashes for a sub-buffer or behind a user
+/// event, and memory moves when it is used.
 #[doc = contract!()]
 #[doc(alias = "clEnqueueMigrateMemObjects")]
 pub unsafe fn enqueue_migrate_mem_objects(
@@ -110,9 +113,10 @@ pub unsafe fn enqueue_migrate_mem_objects(
     let (count, mems) = check::filled_array("clEnqueueMigrateMemObjects", "list of objects", mems)?;
     // SAFETY: the handles are live.
     unsafe {
-        order.enforce(queue, Blocking::No, |order| {
-            enqueue!(order, clEnqueueMigrateMemObjects(queue.as_raw(), count, mems, flags.bits())
-                if needs(queue, Need::V1_2))
-        })
+        if nvidia::drives(queue)? {
+            return order.without_command(queue, Blocking::No);
+        }
+        enqueue!(order, clEnqueueMigrateMemObjects(queue.as_raw(), count, mems, flags.bits())
+            if needs(queue, Need::V1_2))
     }
 }

@@ -1,11 +1,9 @@
 //! When a command runs, and how the host learns of it.
 
-use std::ops::Range;
 use std::ptr;
 
 use ocl_sys::cl_event;
 
-use crate::gate::{NVIDIA, platform_name};
 use crate::info::Item;
 use crate::{Error, Event, Queue, Result, check, enqueue_marker_with_wait_list, wait_for_events};
 
@@ -71,98 +69,29 @@ impl<'a> Order<'a> {
         Ok(result)
     }
 
-    /// Has `enqueue` make a command for each of two parts, which together keep this order.
+    /// Has `enqueue` make a command for each part, one after another, which together keep this order.
     #[cold]
     pub(crate) unsafe fn split<P>(
-        self,
-        [first, second]: [P; 2],
+        mut self,
+        parts: impl IntoIterator<Item = P>,
         mut enqueue: impl FnMut(P, Order<'_>) -> Result<()>,
     ) -> Result<()> {
-        let mut between = None;
-        enqueue(first, Order::after(self.wait).signal(&mut between))?;
-        let result = enqueue(second, Order { wait: between.as_slice(), ..self });
-        // SAFETY: the first command's event is ours.
+        let (mut parts, mut last, mut result) = (parts.into_iter().peekable(), None, Ok(()));
+        // SAFETY: the events between the commands are ours.
         unsafe {
+            while let Some(part) = parts.next().filter(|_| result.is_ok()) {
+                let mut next = None;
+                let wait = if last.is_some() { last.as_slice() } else { self.wait };
+                let event =
+                    if parts.peek().is_some() { Some(&mut next) } else { self.event.take() };
+                result = enqueue(part, Order { wait, event });
+                if result.is_ok() {
+                    result =
+                        std::mem::replace(&mut last, next).map_or(Ok(()), |it| crate::release(it));
+                }
+            }
             // After an error, the caller is free to reuse its host memory.
-            let ended = if result.is_err() { wait_for_events(between.as_slice()) } else { Ok(()) };
-            result.and(ended).and(between.map_or(Ok(()), |event| crate::release(event)))
-        }
-    }
-
-    /// Has `enqueue` make a command that may have nothing to move. NVIDIA completes such a one at
-    /// once, ahead of its wait list and its queue, so there a marker behind it keeps the order.
-    #[inline]
-    pub(crate) unsafe fn enforce<T>(
-        self,
-        queue: Queue,
-        blocking: Blocking,
-        enqueue: impl FnOnce(Order<'_>) -> Result<T>,
-    ) -> Result<T> {
-        let is_observed =
-            !self.wait.is_empty() || self.event.is_some() || blocking == Blocking::Yes;
-        // SAFETY: the caller keeps the handles live, and the command's event is ours.
-        unsafe {
-            if !is_observed || platform_name(queue)? != NVIDIA {
-                return enqueue(self);
-            }
-            let flags = crate::get_info(queue, crate::info::queue::PROPERTIES)?;
-            let mut own = None;
-            let event = flags.contains(crate::QueueFlags::OUT_OF_ORDER).then_some(&mut own);
-            let result = enqueue(Order { wait: self.wait, event })?;
-            let wait = &[self.wait, own.as_slice()].concat();
-            let mut marker = None;
-            let mut ordered =
-                enqueue_marker_with_wait_list(queue, Order::after(wait).signal(&mut marker));
-            if blocking == Blocking::Yes {
-                ordered = ordered.and_then(|()| wait_for_events(marker.as_slice()));
-            }
-            if let (Ok(()), Some(slot)) = (&ordered, self.event) {
-                *slot = marker.take();
-            }
-            let released =
-                own.into_iter().chain(marker).try_for_each(|event| crate::release(event));
-            ordered.and(released).map(|()| result)
-        }
-    }
-
-    /// Like [`enforce`](Self::enforce), for a map, which moves nothing if it discards the contents.
-    #[inline]
-    pub(crate) unsafe fn enforce_map<T>(
-        self,
-        queue: Queue,
-        blocking: Blocking,
-        flags: crate::MapFlags,
-        enqueue: impl FnOnce(Order<'_>) -> Result<T>,
-    ) -> Result<T> {
-        match flags.contains(crate::MapFlags::WRITE_INVALIDATE_REGION) {
-            // SAFETY: passed on to the caller.
-            true => unsafe { self.enforce(queue, blocking, enqueue) },
-            false => enqueue(self),
-        }
-    }
-
-    /// Has `enqueue` fill `bytes`. NVIDIA reports success for a fill of 4 GiB that does nothing, so
-    /// there each gibibyte of a long one gets a command of its own.
-    #[inline]
-    pub(crate) unsafe fn fill_in_parts(
-        self,
-        queue: Queue,
-        bytes: Range<usize>,
-        enqueue: &mut impl FnMut(Range<usize>, Order<'_>) -> Result<()>,
-    ) -> Result<()> {
-        const PART: usize = 1 << 30;
-        // SAFETY: the caller keeps the queue live.
-        unsafe {
-            if bytes.is_empty() {
-                return self.without_command(queue, Blocking::No);
-            }
-            if bytes.len() <= PART || platform_name(queue)? != NVIDIA {
-                return enqueue(bytes, self);
-            }
-            let cut = bytes.start + PART;
-            self.split([bytes.start..cut, cut..bytes.end], |part, order| {
-                order.fill_in_parts(queue, part, enqueue)
-            })
+            result.and(last.map_or(Ok(()), |it| wait_for_events(&[it]).and(crate::release(it))))
         }
     }
 

@@ -123,10 +123,11 @@ pub unsafe fn enqueue_svm_mem_fill<T, P: Copy>(
     let pattern = ptr::from_ref(pattern).cast();
     // SAFETY: the handles are live, the range holds `size` bytes, and `pattern` points to a `P`.
     unsafe {
-        order.fill_in_parts(queue, 0..size, &mut |part, order| {
-            enqueue!(order, clEnqueueSVMMemFill(queue.as_raw(), range.wrapping_byte_add(part.start).cast(), pattern, size_of::<P>(), part.len())
-                if needs(queue, Need::Svm))
-        })
+        if size == 0 {
+            return order.without_command(queue, Blocking::No);
+        }
+        enqueue!(order, clEnqueueSVMMemFill(queue.as_raw(), range.cast(), pattern, size_of::<P>(), size)
+            if needs(queue, Need::Svm))
     }
 }
 
@@ -180,10 +181,11 @@ pub unsafe fn enqueue_svm_migrate_mem(
     // SAFETY: the handles are live, and both arrays have `count` entries.
     unsafe {
         needs(queue, Need::Svm, F)?;
-        order.enforce(queue, Blocking::No, |order| {
-            enqueue!(order, clEnqueueSVMMigrateMem(queue.as_raw(), count, starts.as_mut_ptr(), sizes, flags.bits())
-                if needs(queue, Need::V2_1))
-        })
+        if nvidia::drives(queue)? {
+            return order.without_command(queue, Blocking::No);
+        }
+        enqueue!(order, clEnqueueSVMMigrateMem(queue.as_raw(), count, starts.as_mut_ptr(), sizes, flags.bits())
+            if needs(queue, Need::V2_1))
     }
 }
 

@@ -16,6 +16,7 @@ mod faults;
 mod gl;
 mod images;
 mod kernels;
+mod nvidia;
 mod programs;
 mod queries;
 mod shared_memory;

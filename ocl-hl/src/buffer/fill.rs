@@ -69,7 +69,11 @@ impl<T: Pod> Slice<T> {
         // SVM and USM need the address itself aligned, and their views start anywhere.
         let shift = memory.place().address().map_or(0, |_| memory.bytes().start);
         let on_a_cpu = queue.device().kind().contains(DeviceType::CPU);
-        Pattern::of(bytemuck::bytes_of(value), &(span.start + shift..span.end + shift), on_a_cpu)
+        let bytes = span.start + shift..span.end + shift;
+        // NVIDIA counts patterns in 32 bits, and only a buffer has sub-buffers to get round that.
+        let may_overflow = !on_a_cpu && memory.object().is_none();
+        Pattern::of(bytemuck::bytes_of(value), &bytes, on_a_cpu)
+            .filter(|pattern| !may_overflow || bytes.end / pattern.len() <= 1 << 30)
     }
 
     /// For drivers before OpenCL 1.2, and for elements whose size is no power of two.

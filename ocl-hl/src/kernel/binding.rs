@@ -36,6 +36,8 @@ pub(super) enum Value<'a> {
 pub(super) enum Held {
     Unknown,
     Memory(u64),
+    /// SVM or USM.
+    Address(u64),
     Bytes(u64, usize),
     Local(usize),
 }
@@ -44,6 +46,9 @@ impl Held {
     #[inline]
     fn of(value: Value<'_>) -> Self {
         match value {
+            Value::Memory(memory, _) if memory.place().address().is_some() => {
+                Self::Address(memory.id())
+            }
             Value::Memory(memory, _) => Self::Memory(memory.id()),
             Value::Local { bytes } => Self::Local(bytes),
             Value::Bytes(bytes @ [_, ..]) if bytes.len() <= 8 => {

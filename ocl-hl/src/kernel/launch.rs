@@ -29,6 +29,7 @@ pub(super) struct State {
     checked: Option<(Box<[ParamKind]>, bool)>,
     /// Whether the driver holds a list of linked SVM, and one of USM. They may be freed by now.
     has_links: [bool; 2],
+    has_addresses: bool,
 }
 
 impl State {
@@ -48,7 +49,13 @@ impl Launcher {
         let allowance = |device| unsafe { Allowance::of(handle.get(), device, non_uniform) };
         let allowances = program.devices().iter().map(allowance).collect::<Result<_>>()?;
         let held = vec![Held::Unknown; signature.len()].into();
-        let state = Lock::new(State { handle, held, checked: None, has_links: [false; 2] });
+        let state = Lock::new(State {
+            handle,
+            held,
+            checked: None,
+            has_links: [false; 2],
+            has_addresses: false,
+        });
         Ok(Self { program: program.clone(), signature, allowances, state })
     }
 
@@ -143,21 +150,30 @@ impl Launcher {
             self.check(&bindings.iter().map(|binding| binding.kind).collect::<Vec<_>>())?;
             state = self.state.lock();
         }
+        // Once a parameter has been given an address, NVIDIA takes a buffer there for one too.
+        let loses_address = |(binding, held): (&Binding<'_>, &Held)| {
+            matches!(held, Held::Address(_)) && !matches!(binding.held, Held::Address(_))
+        };
+        if state.has_addresses && zip(bindings, &state.held).any(loses_address) {
+            self.renew(&mut state)?;
+        }
         if state.has_links != [false; 2]
             || (!are_plain && bindings.iter().any(|it| !it.linked.is_empty()))
         {
             self.link(&mut state, bindings).map_err(|error| self.named(error))?;
         }
-        let kernel = state.handle.get();
-        for (index, (binding, held)) in bindings.iter().zip(&mut state.held).enumerate() {
+        let State { handle, held, has_addresses, .. } = &mut *state;
+        let kernel = handle.get();
+        for (index, (binding, held)) in zip(bindings, held).enumerate() {
             binding.check(queue.context()).map_err(|error| self.at(index, error))?;
             if binding.held == Held::Unknown || binding.held != *held {
-                *held = Held::Unknown;
                 if let Value::Memory(memory, _) = binding.value
                     && let Some(address) = memory.place().address()
                 {
                     self.program.check_alignment(&self.signature, index, address.0.addr().get())?;
+                    *has_addresses = true;
                 }
+                *held = Held::Unknown;
                 // SAFETY: the lock is held, and the binding and its kind have been checked.
                 unsafe { binding.set(kernel, index as u32) }
                     .map_err(|error| self.at(index, error.into()))?;
@@ -178,6 +194,15 @@ impl Launcher {
         Ok(allowance)
     }
 
+    /// Replaces the kernel by one that remembers no argument.
+    #[cold]
+    fn renew(&self, state: &mut State) -> Result<()> {
+        state.handle = self.program.create_kernel(self.signature.name())?.0;
+        state.held.fill(Held::Unknown);
+        (state.has_links, state.has_addresses) = ([false; 2], false);
+        Ok(())
+    }
+
     /// Tells the driver which allocations the kernel reaches through pointers.
     #[cold]
     fn link(&self, state: &mut State, bindings: &[Binding<'_>]) -> Result<()> {
@@ -196,9 +221,7 @@ impl Launcher {
         let lists = [(&svm, ExecInfo::SvmPointers(&svm)), (&usm, ExecInfo::UsmPointers(&usm))];
         // Drivers refuse an empty list, so only a new kernel is sure to have forgotten the old one.
         if zip(state.has_links, &lists).any(|(had, (list, _))| had && list.is_empty()) {
-            state.handle = self.program.create_kernel(self.signature.name())?.0;
-            state.held.fill(Held::Unknown);
-            state.has_links = [false; 2];
+            self.renew(state)?;
         }
         for (has_links, (list, info)) in zip(&mut state.has_links, lists) {
             if !list.is_empty() {

@@ -39,6 +39,10 @@ impl Pattern {
         Some(Self { bytes: std::array::from_fn(|at| value[at & (period - 1)]), len })
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
     /// # Safety
     /// The handles are live, and `range` lies inside `place`.
     pub(crate) unsafe fn enqueue_fill(

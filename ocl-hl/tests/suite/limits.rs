@@ -1,4 +1,4 @@
-//! A full device, and a kernel that faults.
+//! A full device, a very long array, and a kernel that faults.
 //!
 //! A GPU with memory of its own is really filled, and really made to fault. For any other device,
 //! which would take the host down with it, the fault driver answers as NVIDIA's does.
@@ -259,4 +259,26 @@ fn marker(faults: &Faults, call: &Call) -> Reply {
     let enqueue = faults.real().clEnqueueMarkerWithWaitList().unwrap();
     // SAFETY: these arguments mean the same in every command.
     Reply::status(unsafe { enqueue(call.get("command_queue"), 0, ptr::null(), call.get("event")) })
+}
+
+#[test]
+fn bytes_past_four_gibibytes_are_zeroed_filled_and_copied() -> Result<()> {
+    let (queue, is_real, _) = gpu_or_stand_in()?;
+    let len = if is_real { 4 << 30 } else { 4 << 10 } + 7;
+    let check = |array: &mut ocl_hl::Slice<u8>| -> Result<()> {
+        assert_eq!(array.read_vec(&queue, len - 2..)?, [0, 0]);
+        array.fill(&queue, 1..len - 1, 7)?;
+        array.fill(&queue, len - 4..len - 3, 9)?;
+        assert_eq!(array.read_vec(&queue, ..2)?, [0, 7]);
+        assert_eq!(array.read_vec(&queue, len / 2..len / 2 + 1)?, [7]);
+        assert_eq!(array.read_vec(&queue, len - 5..)?, [7, 9, 7, 7, 0]);
+        Ok(())
+    };
+    let mut buffer = Buffer::zeroed(&queue, len)?;
+    check(&mut buffer)?;
+    assert_eq!(buffer.to_buffer(&queue)?.read_vec(&queue, len - 5..)?, [7, 9, 7, 7, 0]);
+    if queue.device().supports(Need::Svm) {
+        check(&mut Svm::zeroed(&queue, SvmKind::Coarse, len)?)?;
+    }
+    Ok(())
 }

@@ -275,3 +275,21 @@ fn usm_of_one_device_is_refused_on_another() -> Result<()> {
     assert_eq!(Usm::from_slice(&queues[0], UsmKind::Host, &[5u32])?.to_vec(&queues[1])?, [5]);
     Ok(())
 }
+
+#[test]
+fn one_parameter_takes_shared_memory_and_buffers_in_turn() -> Result<()> {
+    let queue = Queue::auto()?;
+    let (add, mut buffer) = (slow_add(&queue)?, Buffer::<u32>::zeroed(&queue, 1)?);
+    for_each_kind(&queue, |make, _| {
+        let mut shared = make(&queue, &[0])?;
+        buffer.fill(&queue, .., 0)?;
+        for round in 1..=2 {
+            for array in [&mut **shared, &mut *buffer] {
+                // SAFETY: the one work-item touches the one element.
+                unsafe { add.launch(&queue, 1, (&mut *array, 1)) }?;
+                assert_eq!(array.to_vec(&queue)?, [round]);
+            }
+        }
+        Ok(())
+    })
+}

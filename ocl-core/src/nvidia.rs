@@ -1,0 +1,159 @@
+//! Ways round the commands that NVIDIA's driver gets wrong.
+//!
+//! Every function here needs live handles.
+
+use std::ops::Range;
+
+use crate::gate::platform_name;
+use crate::*;
+
+pub(crate) unsafe fn drives(queue: Queue) -> Result<bool> {
+    // SAFETY: passed on to the caller.
+    Ok(unsafe { platform_name(queue) }? == "NVIDIA CUDA")
+}
+
+impl Order<'_> {
+    /// Has `enqueue` make a command that may have nothing to move. NVIDIA completes such a one at
+    /// once, ahead of its wait list and its queue, so there a marker behind it keeps the order.
+    #[inline]
+    pub(crate) unsafe fn enforce<T>(
+        self,
+        queue: Queue,
+        blocking: Blocking,
+        enqueue: impl FnOnce(Order<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let is_observed =
+            !self.wait.is_empty() || self.event.is_some() || blocking == Blocking::Yes;
+        // SAFETY: the caller keeps the handles live, and the command's event is ours.
+        unsafe {
+            if !is_observed || !drives(queue)? {
+                return enqueue(self);
+            }
+            let flags = get_info(queue, info::queue::PROPERTIES)?;
+            let mut own = None;
+            let event = flags.contains(QueueFlags::OUT_OF_ORDER).then_some(&mut own);
+            let result = enqueue(Order { wait: self.wait, event })?;
+            let wait = &[self.wait, own.as_slice()].concat();
+            let mut marker = None;
+            let mut ordered =
+                enqueue_marker_with_wait_list(queue, Order::after(wait).signal(&mut marker));
+            if blocking == Blocking::Yes {
+                ordered = ordered.and_then(|()| wait_for_events(marker.as_slice()));
+            }
+            if let (Ok(()), Some(slot)) = (&ordered, self.event) {
+                *slot = marker.take();
+            }
+            let released = own.into_iter().chain(marker).try_for_each(|event| release(event));
+            ordered.and(released).map(|()| result)
+        }
+    }
+
+    /// Like [`enforce`](Self::enforce), for a map, which moves nothing if it discards the contents.
+    #[inline]
+    pub(crate) unsafe fn enforce_map<T>(
+        self,
+        queue: Queue,
+        blocking: Blocking,
+        flags: MapFlags,
+        enqueue: impl FnOnce(Order<'_>) -> Result<T>,
+    ) -> Result<T> {
+        match flags.contains(MapFlags::WRITE_INVALIDATE_REGION) {
+            // SAFETY: passed on to the caller.
+            true => unsafe { self.enforce(queue, blocking, enqueue) },
+            false => enqueue(self),
+        }
+    }
+}
+
+/// A fill counts its patterns from the buffer's start in 32 bits. Past that it writes elsewhere,
+/// faults or never ends.
+pub(crate) const MOST_PATTERNS: usize = 1 << 30;
+
+/// Has `fill` cover `bytes` through sub-buffers that are short enough for any pattern.
+#[cold]
+pub(crate) unsafe fn fill_through_views(
+    buffer: Mem,
+    bytes: Range<usize>,
+    order: Order<'_>,
+    fill: impl Fn(Mem, Range<usize>, Order<'_>) -> Result<()>,
+) -> Result<()> {
+    // SAFETY: passed on to the caller, and each view is ours.
+    unsafe {
+        let fits = bytes.end <= get_info(buffer, info::mem::SIZE)?;
+        check::agree("clEnqueueFillBuffer", fits, "the range must lie inside the buffer")?;
+        let (parent, shift) = match get_info(buffer, info::mem::ASSOCIATED_MEMOBJECT)? {
+            Some(parent) => (parent, get_info(buffer, info::mem::OFFSET)?),
+            None => (buffer, 0),
+        };
+        let starts =
+            (bytes.start / MOST_PATTERNS * MOST_PATTERNS..bytes.end).step_by(MOST_PATTERNS);
+        order.split(starts, |start, order| {
+            let len = MOST_PATTERNS.min(bytes.end - start);
+            let view = create_sub_buffer(parent, MemFlags::empty(), shift + start, len)?;
+            fill(view, bytes.start.saturating_sub(start)..len, order).and(release(view))
+        })
+    }
+}
+
+/// Whether a copy between a buffer and this region would be refused: of a 1D array, only the first
+/// layer can be reached.
+pub(crate) unsafe fn refuses_layers(queue: Queue, image: Mem, region: ImageRegion) -> Result<bool> {
+    // SAFETY: passed on to the caller.
+    unsafe {
+        Ok((region.origin[1], region.size[1]) != (0, 1)
+            && drives(queue)?
+            && get_info(image, info::mem::TYPE)? == MemType::IMAGE1D_ARRAY)
+    }
+}
+
+/// What a copy reads.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Source {
+    Buffer,
+    Image,
+}
+
+/// Copies between a buffer and a 1D array, by way of an array with one layer.
+#[cold]
+pub(crate) unsafe fn copy_layer_by_layer(
+    queue: Queue,
+    source: Source,
+    (image, region): (Mem, ImageRegion),
+    (buffer, offset): (Mem, usize),
+    order: Order<'_>,
+) -> Result<()> {
+    let ([x, first, _], [width, layers, _]) = (region.origin, region.size);
+    let row = ImageRegion::whole([width, 1, 1]);
+    // SAFETY: passed on to the caller, and the spare image is ours.
+    unsafe {
+        let (context, format) =
+            (get_info(image, info::mem::CONTEXT)?, get_info(image, info::image::FORMAT)?);
+        let row_bytes = width * get_info(image, info::image::ELEMENT_SIZE)?;
+        let desc = ImageDesc::new(MemType::IMAGE1D_ARRAY, row.size);
+        let spare = create_image(context, MemFlags::READ_WRITE, format, desc, HostData::NONE)?;
+        let steps = (0..layers).flat_map(|layer| [(layer, true), (layer, false)]);
+        let copied = order.split(steps, |(layer, is_first), order| {
+            let (origin, at) = ([x, first + layer, 0], offset + layer * row_bytes);
+            match (source, is_first) {
+                (Source::Buffer, true) => {
+                    enqueue_copy_buffer_to_image(queue, buffer, spare, at, row, order)
+                }
+                (Source::Buffer, false) => {
+                    enqueue_copy_image(queue, spare, image, row, origin, order)
+                }
+                (Source::Image, true) => enqueue_copy_image(
+                    queue,
+                    image,
+                    spare,
+                    ImageRegion { origin, ..row },
+                    [0; 3],
+                    order,
+                ),
+                (Source::Image, false) => {
+                    enqueue_copy_image_to_buffer(queue, spare, buffer, row, at, order)
+                }
+            }
+        });
+        copied.and(release(spare))
+    }
+}

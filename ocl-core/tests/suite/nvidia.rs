@@ -1,0 +1,111 @@
+//! The ways round NVIDIA's faults. Other drivers take them too, under its name.
+
+use ocl_core::sys::*;
+use ocl_core::*;
+use ocl_fault_driver::{Faults, Reply, Setup};
+use ocl_testkit::{driver_bug, require};
+
+use crate::rig::*;
+
+fn as_nvidia(body: impl FnOnce(&Rig, &'static Faults) -> Result<()>) {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        let _name = faults.reply("clGetPlatformInfo", CL_PLATFORM_NAME, *b"NVIDIA CUDA\0");
+        on_device(|rig| {
+            driver_bug!(
+                rig.offers.name().contains("llvmpipe"),
+                "Rusticl needs ways round faults of its own"
+            );
+            body(rig, faults)
+        });
+        assert_eq!(faults.live(), Default::default());
+    });
+}
+
+#[test]
+fn a_fill_reaches_every_byte_far_into_a_buffer() {
+    const GIB: usize = 1 << 30;
+    // SAFETY: the rig keeps its handles live, and the transfers block.
+    as_nvidia(|rig, faults| unsafe {
+        // Only a GPU is quick enough for the size at which the fault shows.
+        let is_gpu = get_info(rig.device, info::device::TYPE)? == DeviceType::GPU;
+        let (start, end) = if is_gpu { (1, 4 * GIB + 5) } else { (GIB - 3, GIB + 5) };
+        let fits = get_info(rig.device, info::device::MAX_MEM_ALLOC_SIZE)? > end as u64;
+        require!(fits, "a buffer of over a gibibyte");
+        let buffer =
+            rig.keep(create_buffer(rig.context, MemFlags::READ_WRITE, end + 1, HostData::NONE)?);
+        for at in [start - 1, end] {
+            enqueue_write_buffer(rig.queue, buffer, Blocking::Yes, at, &[1u8], now())?;
+        }
+        enqueue_fill_buffer(rig.queue, buffer, &7u8, start, end - start, now())?;
+        assert_eq!(faults.calls("clEnqueueFillBuffer"), end.div_ceil(GIB));
+        for (at, expected) in [(start - 1, [1, 7]), (GIB - 1, [7, 7]), (end - 1, [7, 1])] {
+            let mut found = [0u8; 2];
+            enqueue_read_buffer(rig.queue, buffer, Blocking::Yes, at, &mut found, now())?;
+            assert_eq!(found, expected, "at {at}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn commands_that_move_nothing_keep_their_order() {
+    // SAFETY: the rig keeps its handles live, and the address is not used.
+    as_nvidia(|rig, faults| unsafe {
+        driver_bug!(
+            rig.offers.name().contains("Oclgrind"),
+            "Oclgrind's flush blocks on an unset user event"
+        );
+        let (queue, buffer) = (rig.queue, rig.buffer(&[1u32])?);
+        let _at_once = faults
+            .intercept("clEnqueueMapBuffer", |_| Reply::created(std::ptr::dangling_mut::<u8>()));
+        rig.ordered(CommandType::MARKER, |order| {
+            enqueue_map_buffer(
+                queue,
+                buffer,
+                Blocking::No,
+                MapFlags::WRITE_INVALIDATE_REGION,
+                0,
+                4,
+                order,
+            )
+        })?;
+        rig.ordered(CommandType::MARKER, |order| {
+            enqueue_migrate_mem_objects(queue, &[buffer], MigrationFlags::empty(), order)
+        })?;
+        assert_eq!(faults.calls("clEnqueueMigrateMemObjects"), 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn layers_are_copied_to_the_right_place() {
+    // SAFETY: the rig keeps its handles live, and the reads block.
+    as_nvidia(|rig, faults| unsafe {
+        let (queue, pixels) = (rig.queue, counting(6));
+        let (from, to) = (rig.buffer(&pixels)?, rig.buffer(&[0u32; 5])?);
+        let rows =
+            rig.image_of(ImageDesc::new(MemType::IMAGE1D_ARRAY, [2, 3, 1]), HostData::NONE)?;
+        enqueue_copy_buffer_to_image(queue, from, rows, 0, ImageRegion::whole([2, 3, 1]), now())?;
+        let later = ImageRegion { origin: [0, 1, 0], size: [2, 2, 1] };
+        enqueue_copy_image_to_buffer(queue, rows, to, later, 4, now())?;
+        assert_eq!(rig.read(to)?[1..], pixels[2..]);
+        assert_eq!(faults.calls("clEnqueueCopyImage"), 5);
+
+        let (size, mut found) = ([2, 1, 3], [0u32; 6]);
+        let pictures =
+            rig.image_of(ImageDesc::new(MemType::IMAGE2D_ARRAY, size), HostData::NONE)?;
+        let whole = ImageRegion::whole(size);
+        enqueue_copy_buffer_to_image(queue, from, pictures, 0, whole, now())?;
+        enqueue_copy_image(
+            queue,
+            pictures,
+            pictures,
+            ImageRegion::whole([2, 1, 1]),
+            [0, 0, 2],
+            now(),
+        )?;
+        enqueue_read_image(queue, pictures, Blocking::Yes, whole, Pitch::TIGHT, &mut found, now())?;
+        assert_eq!(found[..], [&pixels[..4], &pixels[..2]].concat());
+        Ok(())
+    });
+}
