@@ -72,7 +72,7 @@ impl<H: RefCounted + Send + Sync + 'static> Owned<H> {
 
 impl<H: RefCounted + Send + Sync + 'static> Drop for Owned<H> {
     fn drop(&mut self) {
-        self.root.drop_after_gates(Reference(self.handle));
+        self.root.releases.drop_in_time(Reference(self.handle));
     }
 }
 

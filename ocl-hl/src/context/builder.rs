@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ocl_core::{self as cl, Property, info};
 
-use super::{Context, Root, Shared};
+use super::{Context, Releases, Root, Shared};
 use crate::error::refuse;
 use crate::event::Callbacks;
 use crate::memory::Pool;
@@ -113,12 +113,15 @@ impl<'a> ContextBuilder<'a> {
         if !(1024..=Paths::DEFAULT_CHUNK).contains(&chunk) {
             refuse!(OutOfRange, "a transfer chunk of {chunk} bytes is not between 1 KiB and 4 MiB");
         }
-        let (mut pool_limit, mut spins) = (LARGEST_DEFAULT_POOL, false);
+        let (mut pool_limit, mut is_nvidia) = (LARGEST_DEFAULT_POOL, false);
         for device in &devices {
             pool_limit = pool_limit.min(device.info(info::device::GLOBAL_MEM_SIZE)? / 16);
-            spins |= device.info(info::device::VENDOR_ID)? == NVIDIA;
+            is_nvidia |= device.info(info::device::VENDOR_ID)? == NVIDIA;
         }
-        let root = Arc::new(Root::new(handle, devices.into(), self.polls.unwrap_or(spins)));
+        let polls = self.polls.unwrap_or(is_nvidia);
+        // Whoever asks for NVIDIA's waits gets its releases too, so that any driver can test them.
+        let releases = Releases::new(is_nvidia || polls);
+        let root = Arc::new(Root::new(handle, devices.into(), polls, releases));
         let pool = Pool::new(self.pool_limit.unwrap_or(pool_limit as usize));
         let paths = Paths::new(&root, self.transfer_path, chunk);
         Ok(Context(Arc::new(Shared { pool, paths, default_queues: Default::default(), root })))

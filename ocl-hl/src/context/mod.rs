@@ -1,6 +1,7 @@
 //! Contexts.
 
 mod builder;
+mod releases;
 mod root;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use ocl_core::{self as cl, Query, info};
 
 pub use self::builder::ContextBuilder;
+use self::releases::Releases;
 pub(crate) use self::root::Root;
 use crate::event::Callbacks;
 use crate::lock::Lock;
@@ -175,7 +177,7 @@ impl Context {
             };
             if std::mem::replace(&mut has_retried, true)
                 || !may_be_full(&error)
-                || !Pool::empty_all()
+                || !(Pool::empty_all() | self.root().releases.catch_up())
             {
                 return Err(self.with_advice(error));
             }

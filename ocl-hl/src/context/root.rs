@@ -1,18 +1,15 @@
 //! The part of a context that every child keeps alive.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, RwLock, RwLockReadGuard};
+use std::sync::{RwLock, RwLockReadGuard};
 use std::time::Duration;
 
 use ocl_core as cl;
 
+use super::Releases;
 use crate::error::refuse;
-use crate::event::{Outcome, poll_for};
-use crate::lock::Lock;
+use crate::event::poll_for;
 use crate::owned::Reference;
 use crate::{Device, Result};
-
-type Kept = Arc<dyn Send + Sync>;
 
 /// A context without its pool and staging memory. Those hold children, so a child that held them
 /// would never be freed.
@@ -21,25 +18,20 @@ pub(crate) struct Root {
     pub(crate) devices: Box<[Device]>,
     /// Whether to wait by polling, because the driver's own wait would spin a core.
     pub(crate) polls: bool,
-    /// Each unset user event that a command waits for, with the releases that wait for it.
-    gates: Lock<Vec<(Outcome, Vec<Kept>)>>,
-    gate_count: AtomicUsize,
+    pub(crate) releases: Releases,
     /// On PoCL, held for reading during each enqueue call.
     enqueues: Option<RwLock<()>>,
 }
 
 impl Root {
-    pub(crate) fn new(handle: Reference<cl::Context>, devices: Box<[Device]>, polls: bool) -> Self {
+    pub(crate) fn new(
+        handle: Reference<cl::Context>,
+        devices: Box<[Device]>,
+        polls: bool,
+        releases: Releases,
+    ) -> Self {
         let may_be_pocl = devices[0].platform().name().map_or(true, |name| name == super::POCL);
-        let (gates, gate_count) = (Lock::default(), AtomicUsize::new(0));
-        Self {
-            handle,
-            devices,
-            polls,
-            gates,
-            gate_count,
-            enqueues: may_be_pocl.then(RwLock::default),
-        }
+        Self { handle, devices, polls, releases, enqueues: may_be_pocl.then(RwLock::default) }
     }
 
     /// Holds off [`between_enqueues`](Self::between_enqueues).
@@ -68,32 +60,6 @@ impl Root {
     /// Whether some command of this context waits for an unset user event.
     #[inline]
     pub(crate) fn has_gates(&self) -> bool {
-        self.gate_count.load(Ordering::Acquire) != 0
-    }
-
-    /// A gate is decided before it is removed, so none is added too late to be removed.
-    pub(crate) fn add_gate(&self, gate: &Outcome) {
-        let mut gates = self.gates.lock();
-        if gate.get().is_none() && gates.iter().all(|(known, _)| known != gate) {
-            gates.push((gate.clone(), Vec::new()));
-            self.gate_count.store(gates.len(), Ordering::Release);
-        }
-    }
-
-    pub(crate) fn remove_gate(&self, gate: &Outcome) {
-        let mut gates = self.gates.lock();
-        let removed = gates.iter().position(|(open, _)| open == gate).map(|at| gates.remove(at));
-        self.gate_count.store(gates.len(), Ordering::Release);
-        drop(gates);
-        drop(removed);
-    }
-
-    /// Drops `value` once the user events that are unset now have been set. Later ones cannot hold
-    /// up a command that uses it.
-    pub(crate) fn drop_after_gates(&self, value: impl Send + Sync + 'static) {
-        if self.has_gates() {
-            let value: Kept = Arc::new(value);
-            self.gates.lock().iter_mut().for_each(|(_, kept)| kept.push(value.clone()));
-        }
+        self.releases.has_gates()
     }
 }

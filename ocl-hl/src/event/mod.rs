@@ -224,7 +224,7 @@ impl Event {
     /// Notes that a command is about to wait for the event, which matters if the host completes it.
     pub(crate) fn note_awaited(&self) {
         if let Origin::Host(root) = &self.origin {
-            self.outcomes.iter().for_each(|gate| root.add_gate(gate));
+            self.outcomes.iter().for_each(|gate| root.releases.add_gate(gate));
         }
     }
 

@@ -92,12 +92,12 @@ impl UserEvent {
                     .then_some(())
                 });
                 let _busy = Busy::start();
-                event.root().remove_gate(&outcome);
+                event.root().releases.remove_gate(&outcome);
                 drop(event);
             }));
             return Err(error.into());
         }
-        self.event.root().remove_gate(&self.outcome);
+        self.event.root().releases.remove_gate(&self.outcome);
         Ok(())
     }
 }

@@ -270,6 +270,7 @@ impl Queue {
         exit::come_first(&FIRST_QUEUE);
         let track = trace::Track::open(device, !flags.contains(QueueFlags::OUT_OF_ORDER));
         let timeline = Timeline::new(handle, device, flags, track);
+        context.root().releases.add_queue(&timeline);
         if device.is_cpu() {
             exit::wait_for(&timeline);
         }
@@ -363,8 +364,8 @@ impl Drop for Shared {
             return;
         }
         log_failure(self.timeline.flush());
-        // The event keeps the queue, so that an exit finds what the host's threads still do.
-        if self.device.is_cpu() {
+        // The event keeps the queue, so that an exit or a release finds its commands.
+        if self.device.is_cpu() || self.context.root().releases.wait_for_commands() {
             drop_after(Stamp::events([&self.timeline.now()]), ());
         }
     }

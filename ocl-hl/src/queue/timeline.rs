@@ -42,7 +42,7 @@ pub(crate) struct Timeline {
     done: AtomicU64,
     /// The latest epoch with a command that has no event.
     last_without_event: AtomicU64,
-    /// The latest epoch with any command. Only a hint, since raw calls go unnoticed.
+    /// The epoch whose end proves every command so far complete. Raw calls go unnoticed.
     last_used: AtomicU64,
     /// Roughly how much the commands since the queue was last idle have to move. Also a hint.
     backlog: AtomicUsize,
@@ -137,7 +137,7 @@ impl Timeline {
     }
 
     pub(crate) fn seems_idle(&self) -> bool {
-        self.is_done(self.last_used.load(Relaxed))
+        self.is_done(self.last_used.load(SeqCst))
     }
 
     /// Whether the commands so far are too short to be worth a marker, which a wait that does not
@@ -146,10 +146,9 @@ impl Timeline {
         self.seems_idle() || self.backlog.load(Relaxed) <= BRIEF_BACKLOG
     }
 
-    /// Notes work of unknown length that no epoch so far covers.
+    /// Notes that the last command takes longer than its bytes suggest.
     pub(crate) fn note_busy(&self) {
         self.backlog.store(usize::MAX, Relaxed);
-        self.last_used.store(self.epoch.load(SeqCst), Relaxed);
     }
 
     /// Notes that some command up to `epoch` has failed. Which one is not known, so all that are
@@ -225,7 +224,11 @@ impl Timeline {
             }
             _ => self.epoch.load(SeqCst),
         };
-        self.last_used.store(closed.unwrap_or(epoch), Relaxed);
+        // Unless another was closed meanwhile, the epoch that the command closed ends with it.
+        let used = closed.filter(|closed| closed + 1 == epoch).unwrap_or(epoch);
+        if self.last_used.load(SeqCst) < used {
+            self.last_used.fetch_max(used, SeqCst);
+        }
         if closed.is_none() && fence.is_none() && self.last_without_event.load(SeqCst) < epoch {
             self.last_without_event.fetch_max(epoch, SeqCst);
         }
@@ -346,6 +349,12 @@ impl Timeline {
         Stamp { timeline: self.clone(), epoch: self.close_epoch() + 1, fence: None }
     }
 
+    /// Like [`now`](Self::now), if there is a command to wait for. It shares a marker where it can.
+    pub(crate) fn end_so_far(self: &Arc<Self>) -> Option<Stamp> {
+        let epoch = self.last_used.load(SeqCst);
+        (!self.is_done(epoch)).then(|| Stamp { timeline: self.clone(), epoch, fence: None })
+    }
+
     /// Blocks until every earlier command has ended.
     pub(crate) fn finish(&self) -> Result<()> {
         let busy = !self.ends_soon();
@@ -374,7 +383,7 @@ impl Drop for Timeline {
     fn drop(&mut self) {
         // A map can be ended after its queue was dropped, and an exit would not find that command.
         if self.finishes_last || (self.is_cpu && !self.seems_idle()) {
-            self.root().drop_after_gates(LastFinish(self.handle.clone()));
+            self.root().releases.drop_in_time(LastFinish(self.handle.clone()));
         }
     }
 }

@@ -211,3 +211,27 @@ fn context_notifications_go_to_the_log() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn with_nvidias_waits_releases_also_wait_for_commands_that_a_user_event_has_held() -> Result<()> {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        let device = [gated_queue!().device().clone()];
+        let context = ocl_hl::Context::builder(&device).polling_waits(true).build()?;
+        let (queue, gate) = (Queue::new(&context, &device[0])?, UserEvent::new(&context)?);
+        queue.after([gate.event()]).marker()?;
+        gate.complete()?;
+        let (add, mut buffer) = (slow_add(&queue)?, Buffer::<u32>::zeroed(&queue, 64)?);
+        let pending = faults.reply(
+            "clGetEventInfo",
+            ocl_core::sys::CL_EVENT_COMMAND_EXECUTION_STATUS,
+            1i32.to_ne_bytes(),
+        );
+        // SAFETY: work-item i touches only element i.
+        unsafe { add.launch(&queue, 64, (&mut buffer, 1)) }?;
+        drop(add);
+        assert_eq!(faults.live().get(&Kind::Kernel), Some(&1));
+        pending.remove();
+        assert!(crate::strain::eventually(|| !faults.live().contains_key(&Kind::Kernel)));
+        Ok(())
+    })
+}

@@ -118,6 +118,16 @@ fn forgotten_guards_futures_and_buffers() -> Result<()> {
     })
 }
 
+/// A driver may treat every command differently once there has been a user event.
+#[test]
+fn without_user_events() -> Result<()> {
+    in_own_process(&[], || {
+        let stage = Stage::new(&[Device::auto()?], TransferPath::Plain, 16 << 10, true)?;
+        let stage = Stage { is_concurrent: false, ..stage };
+        seeded(if stress() { 200 } else { 12 }, |rng| stage.play(rng))
+    })
+}
+
 #[test]
 fn two_devices() -> Result<()> {
     in_own_process(&[TWO_DEVICES], || {
