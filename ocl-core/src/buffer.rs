@@ -178,7 +178,7 @@ pub unsafe fn enqueue_fill_buffer<T: Copy>(
         };
         let bytes = offset..offset + size;
         if bytes.end / size_of::<T>() > nvidia::MOST_PATTERNS && nvidia::drives(queue)? {
-            return nvidia::fill_through_views(buffer, bytes, order, fill);
+            return nvidia::fill_by_copies(queue, buffer, bytes, order, fill);
         }
         fill(buffer, bytes, order)
     }

@@ -69,29 +69,31 @@ impl Order<'_> {
 /// faults or never ends.
 pub(crate) const MOST_PATTERNS: usize = 1 << 30;
 
-/// Has `fill` cover `bytes` through sub-buffers that are short enough for any pattern.
+/// Has `fill` cover a short buffer, and copies that over `bytes`. Sub-buffers would need no copies,
+/// but the driver crashes if they overlap any of the caller's.
 #[cold]
-pub(crate) unsafe fn fill_through_views(
+pub(crate) unsafe fn fill_by_copies(
+    queue: Queue,
     buffer: Mem,
     bytes: Range<usize>,
     order: Order<'_>,
     fill: impl Fn(Mem, Range<usize>, Order<'_>) -> Result<()>,
 ) -> Result<()> {
-    // SAFETY: passed on to the caller, and each view is ours.
+    let len = bytes.len().min(32 << 20);
+    // SAFETY: passed on to the caller, and the spare buffer is ours.
     unsafe {
         let fits = bytes.end <= get_info(buffer, info::mem::SIZE)?;
         check::agree("clEnqueueFillBuffer", fits, "the range must lie inside the buffer")?;
-        let (parent, shift) = match get_info(buffer, info::mem::ASSOCIATED_MEMOBJECT)? {
-            Some(parent) => (parent, get_info(buffer, info::mem::OFFSET)?),
-            None => (buffer, 0),
-        };
-        let starts =
-            (bytes.start / MOST_PATTERNS * MOST_PATTERNS..bytes.end).step_by(MOST_PATTERNS);
-        order.split(starts, |start, order| {
-            let len = MOST_PATTERNS.min(bytes.end - start);
-            let view = create_sub_buffer(parent, MemFlags::empty(), shift + start, len)?;
-            fill(view, bytes.start.saturating_sub(start)..len, order).and(release(view))
-        })
+        let context = get_info(buffer, info::mem::CONTEXT)?;
+        let spare = create_buffer(context, MemFlags::READ_WRITE, len, HostData::NONE)?;
+        let steps = [None].into_iter().chain(bytes.clone().step_by(len).map(Some));
+        let filled = order.split(steps, |step, order| match step {
+            None => fill(spare, 0..len, order),
+            Some(at) => {
+                enqueue_copy_buffer(queue, spare, buffer, 0, at, len.min(bytes.end - at), order)
+            }
+        });
+        filled.and(release(spare))
     }
 }
 

@@ -110,9 +110,8 @@ impl<'a> Part<'a> {
     /// # Safety
     /// As for [`copy_from`](Self::copy_from), and they are not empty.
     unsafe fn copy_directly(&self, queue: &Queue, source: &Part<'_>) -> Result<()> {
-        let (Some(from), Some(to)) = (source.memory.object(), self.memory.object()) else {
-            refuse!(Unsupported, "pixels can be copied to and from a buffer, but not SVM or USM");
-        };
+        let (from, read_at) = source.memory.require_buffer("a copy of pixels")?;
+        let (to, written_at) = self.memory.require_buffer("a copy of pixels")?;
         let mut command = Command::new(queue, "copy");
         command.uses(source.memory, Access::Read).uses(self.memory, Access::writing(self.is_all));
         // SAFETY: it is one command between the two parts, and the rest is passed on to the caller.
@@ -122,13 +121,28 @@ impl<'a> Part<'a> {
                     cl::enqueue_copy_image(raw, from, to, read, written.origin, order)
                 }
                 (Place::Image(_, region), Place::Buffer { offset }) => {
-                    cl::enqueue_copy_image_to_buffer(raw, from, to, region, offset, order)
+                    cl::enqueue_copy_image_to_buffer(
+                        raw,
+                        from,
+                        to,
+                        region,
+                        written_at + offset,
+                        order,
+                    )
                 }
                 (Place::Buffer { offset }, Place::Image(_, region)) => {
-                    cl::enqueue_copy_buffer_to_image(raw, from, to, offset, region, order)
+                    cl::enqueue_copy_buffer_to_image(raw, from, to, read_at + offset, region, order)
                 }
                 (Place::Buffer { offset: read }, Place::Buffer { offset: written }) => {
-                    cl::enqueue_copy_buffer(raw, from, to, read, written, self.bytes, order)
+                    cl::enqueue_copy_buffer(
+                        raw,
+                        from,
+                        to,
+                        read_at + read,
+                        written_at + written,
+                        self.bytes,
+                        order,
+                    )
                 }
             })
         }

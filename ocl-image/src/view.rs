@@ -165,9 +165,7 @@ impl<K: Kind, F: Format> ImageBuilder<'_, K, F> {
         access: KernelAccess,
     ) -> Result<Untyped> {
         let (context, memory) = (buffer.context(), buffer.memory());
-        let Some(parent) = memory.object() else {
-            refuse!(Unsupported, "an image can lie in a buffer, but not in SVM or USM");
-        };
+        let parent = memory.require_object("an image over memory")?;
         let explain = |error: Error| match error.code() {
             Some(ErrorCode::INVALID_MEM_OBJECT) => {
                 let message = format!(

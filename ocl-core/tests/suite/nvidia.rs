@@ -37,7 +37,7 @@ fn a_fill_reaches_every_byte_far_into_a_buffer() {
             enqueue_write_buffer(rig.queue, buffer, Blocking::Yes, at, &[1u8], now())?;
         }
         enqueue_fill_buffer(rig.queue, buffer, &7u8, start, end - start, now())?;
-        assert_eq!(faults.calls("clEnqueueFillBuffer"), end.div_ceil(GIB));
+        assert_eq!(faults.calls("clEnqueueCopyBuffer"), (end - start).div_ceil(32 << 20));
         for (at, expected) in [(start - 1, [1, 7]), (GIB - 1, [7, 7]), (end - 1, [7, 1])] {
             let mut found = [0u8; 2];
             enqueue_read_buffer(rig.queue, buffer, Blocking::Yes, at, &mut found, now())?;

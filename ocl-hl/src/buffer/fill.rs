@@ -70,8 +70,9 @@ impl<T: Pod> Slice<T> {
         let shift = memory.place().address().map_or(0, |_| memory.bytes().start);
         let on_a_cpu = queue.device().kind().contains(DeviceType::CPU);
         let bytes = span.start + shift..span.end + shift;
-        // NVIDIA counts patterns in 32 bits, and only a buffer has sub-buffers to get round that.
-        let may_overflow = !on_a_cpu && memory.object().is_none();
+        // NVIDIA counts patterns in 32 bits, and `ocl-core` gets round that only for a buffer.
+        let may_overflow =
+            memory.context().root().is_nvidia && memory.place().in_buffer().is_none();
         Pattern::of(bytemuck::bytes_of(value), &bytes, on_a_cpu)
             .filter(|pattern| !may_overflow || bytes.end / pattern.len() <= 1 << 30)
     }
@@ -81,7 +82,7 @@ impl<T: Pod> Slice<T> {
         let seed = vec![value; span.len().min(SEED_BYTES).div_ceil(size_of::<T>())];
         let mut done = size_of_val(&seed[..]);
         let front = Area::run(span.start..span.start + done);
-        if self.memory().object().is_some() {
+        if self.memory().place().in_buffer().is_some() {
             // The host may have no right to write this buffer itself.
             let seed = Buffer::builder(queue).copy_of(&seed)?;
             self.copy_area(queue, front, &seed, Area::run(0..done))?;

@@ -130,7 +130,7 @@ impl<T: Pod> Slice<T> {
         if area.host.is_none() && !area.has_gaps() {
             area = Area::run(area.span);
         } else if area.size[1..] != [1, 1] {
-            memory.require_object("a transfer of a Rect")?;
+            memory.require_buffer("a transfer of a Rect")?;
         }
         let (size, host, start, is_all) =
             (area.size, area.host, area.span.start, self.is_all(&area));
@@ -156,10 +156,10 @@ pub(super) struct Linear {
 impl Linear {
     /// The buffer, and the piece's place in it and in host memory, if the piece has several rows.
     fn rects(&self, piece: &Piece) -> Option<(cl::Mem, cl::Rect, cl::Rect)> {
-        let (Place::Object(object), false) = (self.place, piece.size[1..] == [1, 1]) else {
-            return None;
-        };
-        let origin = std::array::from_fn(|axis| self.area.rect.origin[axis] + piece.origin[axis]);
+        let (object, shift) = self.place.in_buffer().filter(|_| piece.size[1..] != [1, 1])?;
+        let mut origin: [usize; 3] =
+            std::array::from_fn(|axis| self.area.rect.origin[axis] + piece.origin[axis]);
+        origin[0] += shift;
         let host = cl::Rect { origin: [0; 3], pitch: piece.pitch };
         Some((object, cl::Rect { origin, ..self.area.rect }, host))
     }

@@ -81,7 +81,8 @@ impl<T: Pod> Slice<T> {
 
     /// The number of elements whose multiples a view can start at, on every device of the context.
     pub fn view_step(&self) -> NonZeroUsize {
-        let devices = self.memory().object().map_or(&[][..], |_| self.context().devices());
+        let devices =
+            self.memory().place().in_buffer().map_or(&[][..], |_| self.context().devices());
         let bytes = devices.iter().map(|device| device.limits().base_alignment).max().unwrap_or(1);
         NonZeroUsize::new(bytes >> size_of::<T>().trailing_zeros()).unwrap_or(NonZeroUsize::MIN)
     }

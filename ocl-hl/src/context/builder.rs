@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ocl_core::{self as cl, Property, info};
 
-use super::{Context, Releases, Root, Shared};
+use super::{Context, Root, Shared};
 use crate::error::refuse;
 use crate::event::Callbacks;
 use crate::memory::Pool;
@@ -119,9 +119,7 @@ impl<'a> ContextBuilder<'a> {
             is_nvidia |= device.info(info::device::VENDOR_ID)? == NVIDIA;
         }
         let polls = self.polls.unwrap_or(is_nvidia);
-        // Whoever asks for NVIDIA's waits gets its releases too, so that any driver can test them.
-        let releases = Releases::new(is_nvidia || polls);
-        let root = Arc::new(Root::new(handle, devices.into(), polls, releases));
+        let root = Arc::new(Root::new(handle, devices.into(), polls, is_nvidia));
         let pool = Pool::new(self.pool_limit.unwrap_or(pool_limit as usize));
         let paths = Paths::new(&root, self.transfer_path, chunk);
         Ok(Context(Arc::new(Shared { pool, paths, default_queues: Default::default(), root })))

@@ -13,8 +13,7 @@ type Kept = Arc<dyn Send + Sync>;
 /// Holds a context's releases back while user events make them unsafe.
 ///
 /// OpenCL leaves a release undefined while a command waits for an unset user event. NVIDIA needs
-/// more: it runs such commands later, and those behind them, without keeping their kernels and
-/// sub-buffers.
+/// more: it runs such commands later, and those behind them, without keeping their kernels.
 pub(crate) struct Releases {
     /// Each unset user event that a command waits for, with the releases that wait for it.
     gates: Lock<Vec<(Outcome, Vec<Kept>)>>,

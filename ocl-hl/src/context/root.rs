@@ -18,6 +18,7 @@ pub(crate) struct Root {
     pub(crate) devices: Box<[Device]>,
     /// Whether to wait by polling, because the driver's own wait would spin a core.
     pub(crate) polls: bool,
+    pub(crate) is_nvidia: bool,
     pub(crate) releases: Releases,
     /// On PoCL, held for reading during each enqueue call.
     enqueues: Option<RwLock<()>>,
@@ -28,10 +29,17 @@ impl Root {
         handle: Reference<cl::Context>,
         devices: Box<[Device]>,
         polls: bool,
-        releases: Releases,
+        is_nvidia: bool,
     ) -> Self {
         let may_be_pocl = devices[0].platform().name().map_or(true, |name| name == super::POCL);
-        Self { handle, devices, polls, releases, enqueues: may_be_pocl.then(RwLock::default) }
+        Self {
+            handle,
+            devices,
+            polls,
+            is_nvidia,
+            releases: Releases::new(is_nvidia),
+            enqueues: may_be_pocl.then(RwLock::default),
+        }
     }
 
     /// Holds off [`between_enqueues`](Self::between_enqueues).

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use ocl_core::{self as cl, MemFlags};
 
 use crate::error::refuse;
-use crate::memory::{Access, Memory, Place};
+use crate::memory::{Access, Memory, OVERLAPPING_VIEW, Place};
 use crate::{Context, HostType, Owned, ParamKind, Result};
 
 /// What an [`Arg`](crate::Arg) hands to a launch.
@@ -83,7 +83,8 @@ impl<'a> Binding<'a> {
     #[inline]
     pub(super) fn new(kind: ParamKind, value: Value<'a>) -> Self {
         let is_plain = matches!(kind, ParamKind::Value(_) | ParamKind::Pointer(_));
-        Self { kind, value, linked: &[], held: Held::of(value), is_plain }
+        let binding = Self { kind, value, linked: &[], held: Held::of(value), is_plain };
+        Self { is_plain: is_plain && !binding.lacks_object(), ..binding }
     }
 
     pub(super) fn linking(self, linked: &'a [(Memory, Access)]) -> Self {
@@ -98,6 +99,11 @@ impl<'a> Binding<'a> {
             _ => None,
         };
         own.into_iter().chain(self.linked.iter().map(|(memory, access)| (memory, *access)))
+    }
+
+    #[inline]
+    pub(super) fn lacks_object(&self) -> bool {
+        matches!(self.value, Value::Memory(memory, _) if matches!(memory.place(), Place::Part { .. }))
     }
 
     /// What keeps the argument until a command has ended, if the driver may not.
@@ -135,6 +141,9 @@ impl<'a> Binding<'a> {
                 Value::Bytes(bytes) => cl::set_kernel_arg_slice(kernel, index, bytes),
                 Value::Memory(memory, _) => match memory.place() {
                     Place::Object(object) => cl::set_kernel_arg(kernel, index, &object),
+                    Place::Part { .. } => {
+                        Err(cl::Problem::Conflict(OVERLAPPING_VIEW).at("clSetKernelArg"))
+                    }
                     Place::Svm { start, .. } => {
                         cl::set_kernel_arg_svm_pointer(kernel, index, start.0.as_ptr())
                     }

@@ -99,6 +99,12 @@ impl Launcher {
         are_checked: bool,
         wants_event: bool,
     ) -> Result<Option<Event>> {
+        if bindings.iter().any(|binding| !binding.is_plain && binding.lacks_object()) {
+            // SAFETY: passed on to the caller.
+            return unsafe {
+                self.launch_on_copies(queue, size, bindings, are_checked, wants_event)
+            };
+        }
         // SAFETY: passed on to the caller.
         let state = unsafe { self.bind(queue, &mut size, bindings, are_checked) }?;
         if size.is_empty() {
@@ -212,7 +218,7 @@ impl Launcher {
             match memory.place() {
                 Place::Svm { start, .. } => svm.push(start.0.as_ptr().cast()),
                 Place::Usm { start, .. } => usm.push(start.0.as_ptr().cast()),
-                Place::Object(_) => {
+                Place::Object(_) | Place::Part { .. } => {
                     refuse!(InvalidInput, "only Svm and Usm can be linked, not a buffer")
                 }
                 Place::Nowhere => {}

@@ -7,6 +7,7 @@ mod dynamic;
 mod launch;
 mod native;
 mod param;
+mod stand_ins;
 mod tuples;
 mod work_size;
 

@@ -177,7 +177,7 @@ unsafe fn enqueue<E: Elements>(
     let mut checks = Command::new(queue, "native kernel");
     for &(memory, access) in uses {
         if !memory.bytes().is_empty() {
-            memory.require_object("a native kernel")?;
+            memory.require_buffer("a native kernel")?;
         }
         memory.check_host_access(Access::Read).and(memory.check_host_access(access))?;
         checks.uses(memory, access);

@@ -1,6 +1,7 @@
 //! Allocations, and the ordering that every kind of device memory shares.
 
 mod command;
+mod disjoint_views;
 mod kept_views;
 mod mapping;
 mod pattern;
@@ -16,6 +17,7 @@ use std::sync::{Arc, MutexGuard};
 use ocl_core::{self as cl, MemFlags, Order, info};
 
 pub use self::command::Command;
+use self::disjoint_views::DisjointViews;
 use self::kept_views::KeptViews;
 pub use self::mapping::{Mapping, PendingMap};
 pub(crate) use self::pattern::Pattern;
@@ -29,6 +31,8 @@ use crate::event::{Callbacks, drop_after};
 use crate::lock::Lock;
 use crate::queue::Stamp;
 use crate::{Context, Owned, Queue, Result};
+
+pub(crate) const OVERLAPPING_VIEW: &str = "on NVIDIA a view that overlaps another has no sub-buffer; drop the other and finish its commands first";
 
 /// How a command uses memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +78,7 @@ struct Allocation {
     tracker: Lock<Tracker>,
     storage: Storage,
     views: Lock<KeptViews>,
+    disjoint_views: Lock<DisjointViews>,
     /// Whether the pool may have it: nobody else knows its handle, or waits for its end.
     reusable: AtomicBool,
     context: Context,
@@ -153,7 +158,8 @@ impl Memory {
         self.allocation.flags
     }
 
-    /// The driver's object, for use inside a [`Command`]. Empty buffers, SVM and USM have none.
+    /// The driver's object, for use inside a [`Command`]. Empty buffers, SVM, USM and some
+    /// views have none.
     pub fn object(&self) -> Option<cl::Mem> {
         match self.place {
             Place::Object(object) => Some(object),
@@ -229,9 +235,17 @@ impl Memory {
     ) -> Self {
         let (tracker, reusable, context) =
             (Lock::default(), AtomicBool::new(false), context.clone());
-        let views = Lock::default();
-        let allocation =
-            Arc::new(Allocation { size, flags, tracker, storage, views, reusable, context });
+        let (views, disjoint_views) = Default::default();
+        let allocation = Arc::new(Allocation {
+            size,
+            flags,
+            tracker,
+            storage,
+            views,
+            disjoint_views,
+            reusable,
+            context,
+        });
         Self { place, id: new_id(), bytes: 0..size, view: None, allocation }
     }
 
@@ -317,13 +331,20 @@ impl Memory {
             _ if inside.is_empty() => Place::Nowhere,
             Storage::Object { handle, capacity } => {
                 let create = |bytes| place::sub_buffer(self.context(), handle, bytes).map(Arc::new);
-                let view = if self.context().is_of(POCL)? {
-                    self.allocation.reusable.store(false, Relaxed);
-                    self.allocation.views.lock().get_or_create(inside, *capacity, create)
+                place::check_view_start(self.context(), inside.start)?;
+                let Allocation { views, disjoint_views, reusable, .. } = &*self.allocation;
+                let offset = inside.start;
+                part.view = if self.context().is_of(POCL)? {
+                    reusable.store(false, Relaxed);
+                    Some(views.lock().get_or_create(inside, *capacity, create)?)
+                } else if self.context().root().is_nvidia {
+                    reusable.store(false, Relaxed);
+                    disjoint_views.lock().get_or_create(inside, create)?
                 } else {
-                    create(inside)
+                    Some(create(inside)?)
                 };
-                Place::Object(part.view.insert(view?).get())
+                let in_parent = Place::Part { parent: handle.get(), offset };
+                part.view.as_ref().map_or(in_parent, |view| Place::Object(view.get()))
             }
             _ => self.place.advanced(bytes.start),
         };
@@ -336,18 +357,34 @@ impl Memory {
     }
 
     /// Whether this is a sub-buffer on a driver that cannot copy rectangles of one. PoCL 3 crashes,
-    /// and Rusticl ignores where the sub-buffer starts.
+    /// and Rusticl ignores where the sub-buffer starts. A view without a sub-buffer counts too.
     ///
     /// # Errors
     /// The driver does not answer.
     pub fn misplaces_rects(&self) -> Result<bool> {
-        Ok(self.view.is_some()
-            && (self.context().is_of(POCL)? || self.context().is_of("rusticl")?))
+        Ok(matches!(self.place, Place::Part { .. })
+            || self.view.is_some()
+                && (self.context().is_of(POCL)? || self.context().is_of("rusticl")?))
     }
 
-    pub(crate) fn require_object(&self, what: &str) -> Result<cl::Mem> {
-        match self.object() {
-            Some(object) => Ok(object),
+    /// The driver's own object for this memory, which `what` cannot do without.
+    ///
+    /// # Errors
+    /// It has none.
+    pub fn require_object(&self, what: &str) -> Result<cl::Mem> {
+        if let Place::Part { .. } = self.place {
+            refuse!(Unsupported, "{what}: {OVERLAPPING_VIEW}");
+        }
+        Ok(self.require_buffer(what)?.0)
+    }
+
+    /// The object to name in a [`Command`], and the offset at which this memory starts in it.
+    ///
+    /// # Errors
+    /// The memory is empty, SVM or USM, which `what` cannot use.
+    pub fn require_buffer(&self, what: &str) -> Result<(cl::Mem, usize)> {
+        match self.place.in_buffer() {
+            Some(found) => Ok(found),
             None => refuse!(Unsupported, "{what} needs a buffer that is not empty, SVM or USM"),
         }
     }

@@ -37,6 +37,11 @@ pub(crate) enum Place {
     /// Empty memory, which OpenCL has no object for.
     Nowhere,
     Object(cl::Mem),
+    /// A view of a buffer that cannot have a sub-buffer.
+    Part {
+        parent: cl::Mem,
+        offset: usize,
+    },
     Svm {
         start: Address,
         is_fine: bool,
@@ -67,6 +72,15 @@ impl Place {
         }
     }
 
+    /// The buffer that commands name, and where the place starts in it.
+    pub(crate) fn in_buffer(self) -> Option<(cl::Mem, usize)> {
+        match self {
+            Self::Object(object) => Some((object, 0)),
+            Self::Part { parent, offset } => Some((parent, offset)),
+            _ => None,
+        }
+    }
+
     pub(crate) fn address(self) -> Option<Address> {
         match self {
             Self::Svm { start, .. } | Self::Usm { start, .. } => Some(start),
@@ -76,7 +90,8 @@ impl Place {
 
     /// Whether one driver call can copy between the two.
     pub(crate) fn is_like(self, other: Self) -> bool {
-        std::mem::discriminant(&self) == std::mem::discriminant(&other)
+        self.in_buffer().and(other.in_buffer()).is_some()
+            || std::mem::discriminant(&self) == std::mem::discriminant(&other)
     }
 
     pub(crate) fn can_be_mapped(self) -> bool {
@@ -84,7 +99,7 @@ impl Place {
     }
 
     pub(super) fn needs_unmap(self) -> bool {
-        matches!(self, Self::Object(_) | Self::Svm { is_fine: false, .. })
+        matches!(self, Self::Object(_) | Self::Part { .. } | Self::Svm { is_fine: false, .. })
     }
 
     unsafe fn enqueue_memcpy(
@@ -114,8 +129,15 @@ impl Place {
     ) -> cl::Result<()> {
         // SAFETY: passed on to the caller.
         unsafe {
-            if let Self::Object(object) = self {
-                return cl::enqueue_read_buffer(queue, object, blocking, offset, host, order);
+            if let Some((object, shift)) = self.in_buffer() {
+                return cl::enqueue_read_buffer(
+                    queue,
+                    object,
+                    blocking,
+                    shift + offset,
+                    host,
+                    order,
+                );
             }
             let from = self.address().ok_or_else(no_such_call)?.span(offset, host.len());
             self.enqueue_memcpy(queue, blocking, ptr::from_mut(host) as *mut [u8], from, order)
@@ -132,8 +154,15 @@ impl Place {
     ) -> cl::Result<()> {
         // SAFETY: passed on to the caller.
         unsafe {
-            if let Self::Object(object) = self {
-                return cl::enqueue_write_buffer(queue, object, blocking, offset, host, order);
+            if let Some((object, shift)) = self.in_buffer() {
+                return cl::enqueue_write_buffer(
+                    queue,
+                    object,
+                    blocking,
+                    shift + offset,
+                    host,
+                    order,
+                );
             }
             let to = self.address().ok_or_else(no_such_call)?.span(offset, host.len());
             self.enqueue_memcpy(queue, blocking, to, host, order)
@@ -152,8 +181,16 @@ impl Place {
         let (start, len) = (range.start, range.len());
         // SAFETY: passed on to the caller.
         unsafe {
-            if let (Self::Object(from), Self::Object(to)) = (self, to) {
-                return cl::enqueue_copy_buffer(queue, from, to, start, offset, len, order);
+            if let (Some((from, read)), Some((to, written))) = (self.in_buffer(), to.in_buffer()) {
+                return cl::enqueue_copy_buffer(
+                    queue,
+                    from,
+                    to,
+                    read + start,
+                    written + offset,
+                    len,
+                    order,
+                );
             }
             let (from, to) = self.address().zip(to.address()).ok_or_else(no_such_call)?;
             self.enqueue_memcpy(
@@ -180,6 +217,9 @@ impl Place {
                 Self::Object(object) => {
                     cl::enqueue_fill_buffer(queue, object, pattern, offset, len, order)
                 }
+                Self::Part { parent, offset: shift } => {
+                    cl::enqueue_fill_buffer(queue, parent, pattern, shift + offset, len, order)
+                }
                 Self::Svm { start, .. } => {
                     cl::enqueue_svm_mem_fill(queue, start.span(offset, len), pattern, order)
                 }
@@ -201,9 +241,16 @@ impl Place {
         let (queue, offset, len) = (timeline.raw(), range.start, range.len());
         // SAFETY: passed on to the caller.
         unsafe {
-            if let Self::Object(object) = self {
-                let mapped =
-                    cl::enqueue_map_buffer(queue, object, Blocking::No, flags, offset, len, order);
+            if let Some((object, shift)) = self.in_buffer() {
+                let mapped = cl::enqueue_map_buffer(
+                    queue,
+                    object,
+                    Blocking::No,
+                    flags,
+                    shift + offset,
+                    len,
+                    order,
+                );
                 return mapped.map(NonNull::cast);
             }
             let start = self.address().ok_or_else(no_such_call)?.advanced(offset);
@@ -225,7 +272,7 @@ impl Place {
         // SAFETY: passed on to the caller.
         unsafe {
             match self {
-                Self::Object(object) => {
+                Self::Object(object) | Self::Part { parent: object, .. } => {
                     cl::enqueue_unmap_mem_object(queue, object, mapped.0, order)
                 }
                 _ => cl::enqueue_svm_unmap(queue, mapped.span(0, 1), order),
@@ -243,7 +290,7 @@ impl Place {
         // SAFETY: passed on to the caller.
         unsafe {
             match self {
-                Self::Object(object) => {
+                Self::Object(object) | Self::Part { parent: object, .. } => {
                     cl::enqueue_migrate_mem_objects(queue, &[object], flags, order)
                 }
                 Self::Svm { start, .. } => cl::enqueue_svm_migrate_mem(
@@ -294,21 +341,25 @@ impl Drop for SharedBlock {
     }
 }
 
-/// An object for `bytes` of `buffer`, which they lie inside.
-pub(super) fn sub_buffer(
-    context: &Context,
-    buffer: &Owned<cl::Mem>,
-    bytes: Range<usize>,
-) -> Result<Owned<cl::Mem>> {
+pub(super) fn check_view_start(context: &Context, start: usize) -> Result<()> {
     for device in context.devices() {
-        let (start, alignment) = (bytes.start, device.limits().base_alignment);
-        if start % alignment != 0 {
+        let alignment = device.limits().base_alignment;
+        if !start.is_multiple_of(alignment) {
             refuse!(
                 Misaligned,
                 "a view starts at byte {start}, but {device} needs a multiple of {alignment} bytes"
             );
         }
     }
+    Ok(())
+}
+
+/// An object for `bytes` of `buffer`, which they lie inside.
+pub(super) fn sub_buffer(
+    context: &Context,
+    buffer: &Owned<cl::Mem>,
+    bytes: Range<usize>,
+) -> Result<Owned<cl::Mem>> {
     // SAFETY: `buffer` keeps itself and its parent live, and the new reference is ours.
     unsafe {
         // An adopted buffer may itself be a sub-buffer, and those do not nest.

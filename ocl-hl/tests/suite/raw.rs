@@ -213,11 +213,11 @@ fn context_notifications_go_to_the_log() -> Result<()> {
 }
 
 #[test]
-fn with_nvidias_waits_releases_also_wait_for_commands_that_a_user_event_has_held() -> Result<()> {
+fn on_nvidia_releases_also_wait_for_commands_that_a_user_event_has_held() -> Result<()> {
     ocl_fault_driver::run(Setup::default(), |faults| {
-        let device = [gated_queue!().device().clone()];
-        let context = ocl_hl::Context::builder(&device).polling_waits(true).build()?;
-        let (queue, gate) = (Queue::new(&context, &device[0])?, UserEvent::new(&context)?);
+        crate::strain::pose_as_nvidia(faults);
+        let queue = gated_queue!();
+        let gate = UserEvent::new(queue.context())?;
         queue.after([gate.event()]).marker()?;
         gate.complete()?;
         let (add, mut buffer) = (slow_add(&queue)?, Buffer::<u32>::zeroed(&queue, 64)?);

@@ -104,6 +104,11 @@ impl Drop for Trace {
     }
 }
 
+/// Has `ocl-hl` take its ways round NVIDIA's faults.
+pub(crate) fn pose_as_nvidia(faults: &ocl_fault_driver::Faults) {
+    faults.reply("clGetDeviceInfo", ocl_core::sys::CL_DEVICE_VENDOR_ID, 0x10DEu32.to_ne_bytes());
+}
+
 /// A kernel whose result depends on both arrays and on the order of launches.
 pub(crate) struct Mix(Kernel<(InOut<u32>, In<u32>, u32, u32)>);
 

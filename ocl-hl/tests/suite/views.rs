@@ -118,3 +118,32 @@ fn a_forgotten_map_is_noticed() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn on_nvidia_overlapping_views_work_without_overlapping_sub_buffers() -> Result<()> {
+    ocl_fault_driver::run(ocl_fault_driver::Setup::default(), |faults| {
+        crate::strain::pose_as_nvidia(faults);
+        let queue = threaded_queue!();
+        let is_pocl = queue.device().platform().name()?.contains("Portable");
+        ocl_testkit::driver_bug!(is_pocl, "PoCL needs a way of its own with sub-buffers");
+        let (add, mut buffer) = (slow_add(&queue)?, Buffer::<u32>::zeroed(&queue, 4096)?);
+        let step = buffer.view_step().get();
+        let mut outer = buffer.view_mut(step..3 * step)?;
+        outer.fill(&queue, .., 1)?;
+        let mut inner = outer.view_mut(step..step + 2)?;
+        // SAFETY: work-item i touches only element i.
+        unsafe { add.launch_async(&queue, 2, (&mut inner, 10)) }?.wait()?;
+        assert_eq!(inner.to_vec(&queue)?, [11, 11]);
+        assert_refused(inner.as_raw(&queue), ErrorKind::Unsupported, &["overlaps another"]);
+        assert_eq!(faults.calls("clCreateSubBuffer"), 1);
+        drop(inner);
+        drop(outer);
+        assert_eq!(buffer.read_vec(&queue, 2 * step - 1..2 * step + 3)?, [1, 11, 11, 1]);
+        assert!(crate::strain::eventually(|| buffer
+            .view(2 * step..)
+            .unwrap()
+            .as_raw(&queue)
+            .is_ok()));
+        Ok(())
+    })
+}

@@ -129,6 +129,16 @@ fn without_user_events() -> Result<()> {
 }
 
 #[test]
+fn with_the_ways_round_nvidias_faults() -> Result<()> {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        crate::strain::pose_as_nvidia(faults);
+        let device = Device::auto()?;
+        driver_bug!(!is_concurrent(&device), "Oclgrind is not thread-safe");
+        check(&[device], &[TransferPath::Plain, TransferPath::Staged], false)
+    })
+}
+
+#[test]
 fn two_devices() -> Result<()> {
     in_own_process(&[TWO_DEVICES], || {
         let devices = Device::auto()?.platform().devices()?;

@@ -1,0 +1,70 @@
+//! Launches with views that have no sub-buffer, for which copies stand in.
+
+use super::WorkSize;
+use super::binding::{Binding, Value};
+use super::launch::Launcher;
+use crate::memory::Memory;
+use crate::{Buffer, Event, Queue, Result, Slice};
+
+struct StandIn {
+    view: Memory,
+    copy: Buffer<u8>,
+    is_written: bool,
+}
+
+impl Launcher {
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    #[cold]
+    pub(super) unsafe fn launch_on_copies(
+        &self,
+        queue: &Queue,
+        size: WorkSize,
+        bindings: &[Binding<'_>],
+        are_checked: bool,
+        wants_event: bool,
+    ) -> Result<Option<Event>> {
+        let mut stand_ins = Vec::<StandIn>::new();
+        for binding in bindings.iter().filter(|binding| binding.lacks_object()) {
+            let Value::Memory(view, access) = binding.value else { continue };
+            binding.check(queue.context())?;
+            match stand_ins.iter_mut().find(|known| known.view.id() == view.id()) {
+                Some(known) => known.is_written |= access.writes(),
+                None => {
+                    // SAFETY: it is part of a buffer, and the binding holds its borrow.
+                    let copy = unsafe { Slice::from_memory(view) }.to_buffer(queue)?;
+                    stand_ins.push(StandIn {
+                        view: view.clone(),
+                        copy,
+                        is_written: access.writes(),
+                    });
+                }
+            }
+        }
+        let replace = |binding| {
+            let copy_of = |view: &Memory| stand_ins.iter().find(|it| it.view.id() == view.id());
+            match binding {
+                Binding { kind, value: Value::Memory(view, access), linked, .. } => copy_of(view)
+                    .map_or(binding, |it| {
+                        Binding::memory(kind, it.copy.memory(), access).linking(linked)
+                    }),
+                _ => binding,
+            }
+        };
+        let replaced: Vec<_> = bindings.iter().copied().map(replace).collect();
+        // SAFETY: the kinds and the contents are the same, and the copies are ours.
+        let launched = unsafe { self.launch(queue, size, &replaced, are_checked, wants_event) }?;
+        stand_ins.retain(|stand_in| stand_in.is_written);
+        let is_last = stand_ins.is_empty();
+        let mut copy_back = |queue: &Queue| {
+            stand_ins.iter_mut().try_for_each(|StandIn { view, copy, .. }| {
+                // SAFETY: it is part of a buffer, and the binding holds its mutable borrow.
+                unsafe { Slice::from_memory_mut(view) }.copy_from(queue, .., copy, ..)
+            })
+        };
+        match launched {
+            Some(_) if !is_last => queue.event_of(copy_back).map(Some),
+            _ => copy_back(queue).map(|()| launched),
+        }
+    }
+}
