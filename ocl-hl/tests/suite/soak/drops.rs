@@ -4,11 +4,15 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 use ocl_hl::{Buffer, ErrorKind, Queue, UserEvent};
-use ocl_testkit::{Driver, in_own_process, require};
+use ocl_testkit::{Driver, in_own_process, require, stress};
 
-use super::{count, on_threads};
+use super::on_threads;
 use crate::rig::{counting, driver_of, gated_queue, threaded_queue};
 use crate::strain::{SPOIL_FREED_MEMORY, Trace};
+
+fn rounds(quick: usize) -> usize {
+    if stress() { 10 * quick } else { quick }
+}
 
 #[test]
 fn a_buffer_with_views_under_its_commands() -> Result<()> {
@@ -36,7 +40,7 @@ fn views_of_a_buffer_that_other_threads_read() -> Result<()> {
         let buffer = Buffer::from_slice(&queue, &counting(4096))?;
         on_threads(4, |index| {
             let queue = queue.sibling()?;
-            for len in (1 + index..count(400, 4000)).step_by(4) {
+            for len in (1 + index..rounds(400)).step_by(4) {
                 assert_eq!(buffer.view(..len)?.read_vec(&queue, len - 1..)?, [len as u32]);
                 assert_eq!(buffer.read_vec(&queue, len - 1..len)?, [len as u32]);
             }
@@ -53,7 +57,7 @@ fn events_of_migrations_on_two_halves_of_a_buffer() -> Result<()> {
         let halves = <[_; 2]>::from(buffer.split_at_mut(1024)?).map(Mutex::new);
         on_threads(2, |index| {
             let (queue, mut half) = (queue.sibling()?, halves[index].lock().unwrap());
-            for round in 0..count(1000, 20_000) as u32 {
+            for round in 0..rounds(1000) as u32 {
                 half.fill(&queue, .., round)?;
                 half.migrate_to_host(&queue)?;
                 assert_eq!(half.read_vec(&queue, ..1)?, [round]);
@@ -73,7 +77,7 @@ fn out_of_order_queues_right_after_their_last_command() -> Result<()> {
         // Intel's runtime would hang about once in 300 rounds.
         let is_intel = driver_of(queue.device())? == Driver::Intel;
         let mut buffer = Buffer::zeroed(&queue, 1024)?;
-        for round in 0..if is_intel { count(1500, 20_000) } else { 10 } {
+        for round in 0..if is_intel { rounds(1500) } else { 10 } {
             trace.restart(format!("round {round}"));
             let brief = builder.clone().build()?;
             let filled = brief.event_of(|brief| buffer.fill(brief, .., round))?;
