@@ -49,8 +49,11 @@ impl Area {
 
     /// The same area in an array that holds just its span.
     pub(super) fn alone(&self) -> Self {
-        let rect = cl::Rect { origin: [0; 3], ..self.rect };
-        Self { span: 0..self.span.len(), rect, ..self.clone() }
+        let mut pitch = self.rect.pitch;
+        if self.size[2] == 1 {
+            pitch.slice = pitch.row * self.size[1];
+        }
+        Self { span: 0..self.span.len(), rect: cl::Rect { origin: [0; 3], pitch }, ..self.clone() }
     }
 
     /// Where the byte at `origin`, counted from the area's own start, lies in the array.
