@@ -22,7 +22,8 @@ impl ImageRegion {
         Ok((self.check(function)?, pitch, len))
     }
 
-    /// Has `enqueue` make the transfer, given an origin, a size and an offset in host memory.
+    /// Has `enqueue` make the transfer, given an origin, a size, an offset in host memory and a
+    /// slice pitch.
     ///
     /// Rusticl overlooks the gaps between rows if the row pitch counts as many pixels as there are
     /// rows, so there the first row gets a command of its own.
@@ -32,20 +33,28 @@ impl ImageRegion {
         image: Mem,
         pitch: Pitch,
         order: Order<'_>,
-        mut enqueue: impl FnMut(([usize; 4], [usize; 3], usize), Order<'_>) -> Result<()>,
+        mut enqueue: impl FnMut(([usize; 4], [usize; 3], usize, usize), Order<'_>) -> Result<()>,
     ) -> Result<()> {
         let ([x, y, z], [width, rows, slices]) = (self.origin, self.size);
         // SAFETY: the caller keeps the handles live.
         unsafe {
+            // NVIDIA refuses slices that are not a whole number of rows apart.
+            if !pitch.slice.is_multiple_of(pitch.row)
+                && nvidia::drives(queue)?
+                && get_info(image, info::mem::TYPE)? != MemType::IMAGE1D_ARRAY
+            {
+                let slice = |at| ([x, y, z + at, 0], [width, rows, 1], at * pitch.slice, 0);
+                return order.split((0..slices).map(slice), enqueue);
+            }
             if width >= rows
                 || !pitch.row.is_multiple_of(rows)
                 || pitch.row / rows != get_info(image, info::image::ELEMENT_SIZE)?
                 || platform_name(queue)? != "rusticl"
             {
-                return enqueue(([x, y, z, 0], self.size, 0), order);
+                return enqueue(([x, y, z, 0], self.size, 0, pitch.slice), order);
             }
-            let rest = ([x, y + 1, z, 0], [width, rows - 1, slices], pitch.row);
-            order.split([([x, y, z, 0], [width, 1, slices], 0), rest], enqueue)
+            let rest = ([x, y + 1, z, 0], [width, rows - 1, slices], pitch.row, pitch.slice);
+            order.split([([x, y, z, 0], [width, 1, slices], 0, pitch.slice), rest], enqueue)
         }
     }
 
@@ -81,7 +90,7 @@ pub unsafe fn enqueue_read_image<T: Copy>(
         let (_, pitch, len) = region.layout_in(F, image, pitch)?;
         check::host_len(F, len, size_of_val(into))?;
         let start = into.as_mut_ptr();
-        region.transfer(queue, image, pitch, order, |(origin, size, offset), order| {
+        region.transfer(queue, image, pitch, order, |(origin, size, offset, slice_pitch), order| {
             enqueue!(
                 order,
                 clEnqueueReadImage(
@@ -91,7 +100,7 @@ pub unsafe fn enqueue_read_image<T: Copy>(
                     origin.as_ptr(),
                     size.as_ptr(),
                     pitch.row,
-                    pitch.slice,
+                    slice_pitch,
                     start.byte_add(offset).cast(),
                 )
             )
@@ -117,7 +126,7 @@ pub unsafe fn enqueue_write_image<T: Copy>(
         let (_, pitch, len) = region.layout_in(F, image, pitch)?;
         check::host_len(F, len, size_of_val(from))?;
         let start = from.as_ptr();
-        region.transfer(queue, image, pitch, order, |(origin, size, offset), order| {
+        region.transfer(queue, image, pitch, order, |(origin, size, offset, slice_pitch), order| {
             enqueue!(
                 order,
                 clEnqueueWriteImage(
@@ -127,7 +136,7 @@ pub unsafe fn enqueue_write_image<T: Copy>(
                     origin.as_ptr(),
                     size.as_ptr(),
                     pitch.row,
-                    pitch.slice,
+                    slice_pitch,
                     start.byte_add(offset).cast(),
                 )
             )

@@ -3,6 +3,7 @@
 //!
 //! Start with [`Queue::auto`], keep data in a [`Buffer`], build a [`Program`], and launch its
 //! [`Kernel`]s. Commands that share memory run in the order of the calls, on any mix of queues.
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod buffer;
 #[cfg(doctest)]

@@ -156,9 +156,8 @@ fn trips_the_driver(queue: &Queue, a: &Part<'_>, b: &Part<'_>) -> Result<bool> {
     }
     let is_array = |image: &Untyped| image.kind == MemType::IMAGE1D_ARRAY;
     match (a.place, b.place) {
-        (Place::Image(a, _), Place::Image(b, _)) => {
-            Ok(is_array(a) != is_array(b) && is_rusticl(queue)?)
-        }
+        // Rusticl and NVIDIA do not take a 1D array's layers for rows.
+        (Place::Image(a, _), Place::Image(b, _)) => Ok(is_array(a) != is_array(b)),
         (Place::Image(..), Place::Buffer { .. }) => b.memory.misplaces_rects(),
         (Place::Buffer { .. }, Place::Image(..)) => a.memory.misplaces_rects(),
         (Place::Buffer { .. }, Place::Buffer { .. }) => Ok(false),

@@ -26,6 +26,7 @@
 //!
 //! Left out are the vector unions such as `cl_float4`, whose layout depends on the target, and the
 //! Direct3D, VA-API and loader-layer headers, which need other SDKs.
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod error;
 mod extensions;

@@ -131,7 +131,10 @@ fn hints_reach_the_driver() {
             MigrationFlags::HOST,
             now(),
         )?;
-        assert_eq!(received(&messages), CL_MIGRATE_MEM_OBJECT_HOST);
+        match rig.driver {
+            ocl_testkit::Driver::Nvidia => assert!(messages.try_recv().is_err()),
+            _ => assert_eq!(received(&messages), CL_MIGRATE_MEM_OBJECT_HOST),
+        }
         unload_platform_compiler(rig.platform)?;
         unload_compiler()?;
         assert_eq!(

@@ -106,6 +106,14 @@ fn layers_are_copied_to_the_right_place() {
         )?;
         enqueue_read_image(queue, pictures, Blocking::Yes, whole, Pitch::TIGHT, &mut found, now())?;
         assert_eq!(found[..], [&pixels[..4], &pixels[..2]].concat());
+
+        let (odd, mut spaced) = (Pitch { row: 8, slice: 12 }, [9u32; 8]);
+        enqueue_read_image(queue, pictures, Blocking::Yes, whole, odd, &mut spaced, now())?;
+        assert_eq!(
+            spaced.chunks(3).flat_map(|slice| &slice[..2]).collect::<Vec<_>>(),
+            Vec::from_iter(&found)
+        );
+        assert_eq!((spaced[2], spaced[5], faults.calls("clEnqueueReadImage")), (9, 9, 4));
         Ok(())
     });
 }

@@ -53,10 +53,11 @@ impl Built {
         })
     }
 
-    /// Rusticl keeps the compiler's log only if a build fails, and NVIDIA's cache keeps none. So a
-    /// build is made to fail at its very end.
+    /// Rusticl keeps the compiler's log only if a build fails, and NVIDIA's cache keeps only its
+    /// back end's. So a build is made to fail at its very end.
     fn dropped_log(&self) -> Result<Option<String>> {
-        let Some(unit) = self.origin.own_unit().filter(|_| self.raw_log.is_empty()) else {
+        let Some(unit) = self.origin.own_unit().filter(|_| !self.raw_log.contains("warning:"))
+        else {
             return Ok(None);
         };
         if !["rusticl", "NVIDIA CUDA"].contains(&&*self.target.platform_name()?) {

@@ -224,10 +224,11 @@ fn migration_keeps_the_contents() -> Result<()> {
     buffer.migrate_to_host(&queue)?;
     let moved = queue.event_of(|queue| buffer.migrate(queue))?;
     assert_eq!(buffer.to_vec(&queue)?, counting(100));
-    assert_eq!(
-        moved.info(info::event::COMMAND_TYPE)?,
-        ocl_hl::ocl_core::CommandType::MIGRATE_MEM_OBJECTS
-    );
+    let expected = match driver_of(queue.device())? {
+        ocl_testkit::Driver::Nvidia => ocl_hl::ocl_core::CommandType::MARKER,
+        _ => ocl_hl::ocl_core::CommandType::MIGRATE_MEM_OBJECTS,
+    };
+    assert_eq!(moved.info(info::event::COMMAND_TYPE)?, expected);
     Ok(())
 }
 

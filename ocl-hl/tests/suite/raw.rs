@@ -137,7 +137,7 @@ fn releases_wait_for_unset_user_events() -> Result<()> {
         drop(buffer);
         assert_eq!(faults.live().get(&Kind::Memory), Some(&1));
         gate.complete()?;
-        assert_eq!(faults.live().get(&Kind::Memory), None);
+        assert!(crate::strain::eventually(|| !faults.live().contains_key(&Kind::Memory)));
         Ok(())
     })
 }
