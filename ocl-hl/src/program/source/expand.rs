@@ -3,7 +3,7 @@
 //! No condition is evaluated here. Each stays in the text, and a fault that only matters when its
 //! line is reached becomes an `#error` on that line.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 
 use super::file::{Kind, Text};
@@ -19,6 +19,8 @@ pub(super) struct Expander<'a> {
     files: &'a [File],
     /// For each file, whether its guard does what it seems to: nothing else touches the macro.
     guarded: Vec<bool>,
+    /// For each file, whether its guard holds at least while it is open: no header undefines it.
+    shuts_itself_out: Vec<bool>,
     /// For each file, whether including it at this point is certain to add nothing.
     spent: Vec<bool>,
     /// The spent files in order, so that the end of a conditional branch can take its own back.
@@ -37,8 +39,15 @@ impl<'a> Expander<'a> {
             *uses.entry(name).or_default() += 1;
         }
         let trusted = |guard: &String| uses[guard.as_str()] == 1 && !options.contains(guard);
+        let header = |target: &Target| if let Target::File(id) = *target { Some(id) } else { None };
+        let headers: HashSet<_> =
+            files.iter().flat_map(|f| &f.targets).filter_map(header).collect();
+        let undefined: HashSet<_> =
+            headers.iter().flat_map(|&id| &files[id].scan.undefined).collect();
+        let holds = |file: &File| file.scan.guard.as_ref().is_some_and(|g| !undefined.contains(g));
         Self {
             files,
+            shuts_itself_out: files.iter().map(holds).collect(),
             guarded: files.iter().map(|f| f.scan.guard.as_ref().is_some_and(trusted)).collect(),
             spent: vec![false; files.len()],
             spending: Vec::new(),
@@ -140,7 +149,7 @@ impl<'a> Expander<'a> {
                  an include guard or `#pragma once`",
                 name(&id),
             )
-        } else if self.spent[id] {
+        } else if self.spent[id] || (self.shuts_itself_out[id] && self.open.contains(&id)) {
             Ok(())
         } else if let Some(&last) = entries.get(MAX_REENTRY - 1) {
             let cycle: Vec<_> = self.open[last..].iter().chain([&id]).map(name).collect();

@@ -118,6 +118,8 @@ pub(super) struct Scan {
     pub(super) directives: Vec<Directive>,
     /// Each macro that it defines or undefines, once for each time.
     pub(super) macros: Vec<String>,
+    /// Those of them that it undefines.
+    pub(super) undefined: Vec<String>,
     /// The macro of an `#ifndef`, `#define` and `#endif` that enclose everything else.
     pub(super) guard: Option<String>,
     /// Whether a `#pragma once` stands outside every condition.
@@ -165,6 +167,7 @@ impl Scan {
                 if lines == 2 && word == "define" && tested == Some(&Kind::If(Some(name.into()))) {
                     scan.guard = Some(name.into());
                 }
+                scan.undefined.extend((word == "undef").then(|| name.into()));
                 return scan.macros.push(name.into());
             }
             let Some(kind) = Kind::of(word, rest.trim()) else {

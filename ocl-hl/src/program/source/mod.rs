@@ -245,6 +245,16 @@ mod tests {
     }
 
     #[test]
+    fn a_guard_that_the_source_takes_back_still_breaks_cycles() {
+        let all = includes(0..4);
+        let header = |n| format!("#ifndef H{n}\n#define H{n}\n{all}#endif\n");
+        let main = format!("{all}#undef H0\n#undef H1\n#undef H2\n#undef H3\n{all}");
+        let unit = assemble(&main, (0..4).map(header)).unwrap();
+        // Once for each way through the others, in each of the two rounds.
+        assert_eq!(unit.text.matches("#define H0").count(), 2 * (1 + 3 + 6 + 6));
+    }
+
+    #[test]
     fn growth_without_bound_is_refused() {
         let doubling = (1..60).map(|next| includes([next, next].into_iter()));
         let error = assemble("#include \"0\"", doubling).unwrap_err();

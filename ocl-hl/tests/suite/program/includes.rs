@@ -107,7 +107,8 @@ fn random_lines(rng: &mut Rng, set: usize, allowed: &[usize], depth: usize) -> S
 fn random_includes_give_what_the_drivers_own_preprocessor_gives() -> Result<()> {
     const SETS: usize = 40;
     let context = context()?;
-    seeded(if stress() { 100 } else { 2 }, |rng| {
+    let (seeds, mut too_large) = (if stress() { 100 } else { 2 }, 0);
+    seeded(seeds, |rng| {
         let (folder, mut main) = (tempfile::tempdir()?, String::from("uint sum;\n"));
         for set in 0..SETS {
             let styles: Vec<_> = (0..HEADERS).map(|_| rng.u8(..4)).collect();
@@ -131,9 +132,19 @@ fn random_includes_give_what_the_drivers_own_preprocessor_gives() -> Result<()> 
         fs::write(folder.path().join("main.cl"), reporting(&main))?;
         let builder =
             Program::builder(&context).include_dir(&folder).define_string("MAIN", "main.cl");
-        let ours = builder.clone().source("#include \"main.cl\"").build()?;
+        // Cycles whose guards are taken back can multiply past the limit on includes.
+        let ours = match builder.clone().source("#include \"main.cl\"").build() {
+            Err(error) if error.kind() == ErrorKind::OutOfRange => {
+                too_large += 1;
+                return Ok(());
+            }
+            built => built?,
+        };
         let theirs = builder.source("#include MAIN").build()?;
         assert_eq!(report(&ours, SETS)?, report(&theirs, SETS)?);
-        Ok(())
-    })
+        anyhow::Ok(())
+    })?;
+    println!("{too_large} of {seeds} sources are past the limit");
+    assert!(too_large <= seeds / 10);
+    Ok(())
 }
