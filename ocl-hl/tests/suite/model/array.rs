@@ -23,11 +23,13 @@ pub(super) enum Storage {
 impl Storage {
     pub(super) fn offered_by(context: &Context) -> Vec<Self> {
         let mut offered = vec![Self::OverHost];
+        // The other kinds belong to one device.
+        let usm = |kind| Self::Usm(if context.devices().len() > 1 { UsmKind::Host } else { kind });
         for (storage, need) in [
             (Self::Svm(SvmKind::Coarse), Need::Svm),
             (Self::Svm(SvmKind::Fine), Need::SvmFineGrain),
-            (Self::Usm(UsmKind::Shared), Need::Usm),
-            (Self::Usm(UsmKind::Device), Need::Usm),
+            (usm(UsmKind::Shared), Need::Usm),
+            (usm(UsmKind::Device), Need::Usm),
         ] {
             if context.devices().iter().all(|device| device.supports(need)) {
                 offered.push(storage);
