@@ -171,7 +171,9 @@ impl Allowance {
         let (device, own, limit) =
             (&self.device, self.own_local_memory, self.device.limits().local_memory);
         // A GPU's driver refuses by itself, and counts a few bytes more than there are. PoCL aborts.
-        if in_arguments.saturating_add(own) > limit && (in_arguments > 0 || device.is_cpu()) {
+        if in_arguments.saturating_add(own) > limit
+            && (in_arguments > 0 || device.kind().contains(cl::DeviceType::CPU))
+        {
             refuse!(
                 OutOfRange,
                 "its arguments take {in_arguments} bytes of local memory and its own variables {own}, but {device} has {limit}"
