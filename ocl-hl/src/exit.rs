@@ -8,7 +8,7 @@ use std::sync::{Arc, Once, OnceLock, Weak};
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
-use crate::event::poll_for;
+use crate::event::{UserEvent, poll_for};
 use crate::lock::Lock;
 use crate::queue::Timeline;
 
@@ -82,16 +82,23 @@ extern "C" fn wind_down() {
     if IS_EXITING.load(SeqCst) || is_forked() {
         return;
     }
+    wait_for_queues(PATIENCE_WITH_GATES);
+    if UserEvent::drop_unset() {
+        wait_for_queues(PATIENCE);
+    }
+    IS_EXITING.store(true, SeqCst);
+    poll_for(PATIENCE, || (BUSY_THREADS.load(SeqCst) == 0).then_some(()));
+}
+
+fn wait_for_queues(patience_with_gates: Duration) {
     let start = Instant::now();
     let queues: Vec<_> = QUEUES.lock().iter().filter_map(Weak::upgrade).collect();
     for timeline in queues.iter().filter(|timeline| !timeline.seems_idle()) {
         let Ok(Some(end)) = timeline.now().event() else { continue };
-        let is_stuck = || timeline.root().has_gates() && start.elapsed() > PATIENCE_WITH_GATES;
+        let is_stuck = || timeline.root().has_gates() && start.elapsed() > patience_with_gates;
         if end.flush().is_ok() {
             let left = PATIENCE.saturating_sub(start.elapsed());
             poll_for(left, || (end.poll_end().is_some() || is_stuck()).then_some(()));
         }
     }
-    IS_EXITING.store(true, SeqCst);
-    poll_for(PATIENCE, || (BUSY_THREADS.load(SeqCst) == 0).then_some(()));
 }

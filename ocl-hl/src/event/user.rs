@@ -1,5 +1,6 @@
 //! Events that the host completes.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
@@ -7,12 +8,18 @@ use ocl_core::{self as cl, ExecutionStatus};
 
 use super::callbacks::spawn;
 use super::{End, Event, Fence, Origin, Outcome, Outcomes, insist, poll_for};
+use crate::context::INTEL;
 use crate::exit::Busy;
+use crate::lock::Lock;
 use crate::owned::log_failure;
 use crate::{Context, Error, ErrorKind, Result};
 
 /// How long a driver that refuses to set an event is asked again.
 const PATIENCE: Duration = Duration::from_secs(60);
+
+/// A second completer for each unset user event that an exit has to drop, by its handle's address.
+/// Intel's CPU runtime corrupts its heap if it shuts down with markers behind one.
+static UNSET: Lock<BTreeMap<usize, UserEvent>> = Lock::new(BTreeMap::new());
 
 /// The one completer of an event that commands can wait for.
 ///
@@ -44,6 +51,27 @@ impl UserEvent {
     /// The driver is older than OpenCL 1.1.
     #[doc(alias = "clCreateUserEvent")]
     pub fn new(context: &Context) -> Result<Self> {
+        let needs_drop = context.devices()[0].is_cpu() && context.is_of(INTEL)?;
+        let new = Self::for_library(context)?;
+        if needs_drop {
+            let twin = Self { event: new.event.clone(), outcome: new.outcome.clone() };
+            UNSET.lock().insert(new.address(), twin);
+        }
+        Ok(new)
+    }
+
+    /// Drops the user's unset events where an exit needs that, and tells whether there were any.
+    pub(crate) fn drop_unset() -> bool {
+        let unset = std::mem::take(&mut *UNSET.lock());
+        !unset.is_empty()
+    }
+
+    fn address(&self) -> usize {
+        self.event.as_raw().as_raw().addr()
+    }
+
+    /// One that the library sets by itself, which an exit leaves alone.
+    pub(crate) fn for_library(context: &Context) -> Result<Self> {
         // SAFETY: the context is live, and the new reference is ours.
         let fence = unsafe { Fence::adopt(cl::create_user_event(context.as_raw())?) };
         let outcome = Outcome::undecided();
@@ -81,6 +109,8 @@ impl UserEvent {
 
     pub(crate) fn end(&self, result: Result<()>) -> Result<()> {
         self.outcome.decide(result);
+        let twin = UNSET.lock().remove(&self.address());
+        drop(twin);
         if let Err(error) = insist(|| set(&self.event)) {
             // Whatever waits for the event hangs until the driver takes the call.
             let (event, outcome) = (self.event.clone(), self.outcome.clone());

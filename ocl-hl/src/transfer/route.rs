@@ -363,7 +363,7 @@ impl<'a, E: Endpoint> Route<'a, E> {
         let (context, timeline) = (queue.context().clone(), queue.timeline());
         let (reactor, service) =
             (Reactor::get()?, context.paths().service(queue.device())?.clone());
-        let moved = UserEvent::new(&context)?;
+        let moved = UserEvent::for_library(&context)?;
         moved.event().note_awaited();
         let (mut turn, mut outcomes) = (None, Outcomes::default());
         outcomes.insert(moved.outcome().clone());

@@ -118,8 +118,8 @@ fn the_file_is_whole_after_a_panic_and_names_stay_text() -> Result<()> {
 
 #[test]
 fn a_long_run_is_written_as_it_goes_and_pending_work_is_marked() -> Result<()> {
-    // This is queue 1.
-    gated_queue!();
+    // This is queue 1. On Intel's runtime, an exit drops the user event and so ends the command.
+    let stays_pending = driver_of(gated_queue!().device())? != ocl_testkit::Driver::Intel;
     let (tracks, status) = traced(|| {
         let queue = Queue::auto()?;
         let mut buffer = Buffer::<u8>::zeroed(&queue, 8)?;
@@ -132,9 +132,8 @@ fn a_long_run_is_written_as_it_goes_and_pending_work_is_marked() -> Result<()> {
     })?;
     let spans = &tracks["queue 2"];
     assert_eq!((status, spans.len()), (Some(0), 3001));
-    assert!(
-        spans[2999]["args"]["unfinished"].is_null() && spans[3000]["args"]["unfinished"] == true
-    );
+    let is_marked = [2999, 3000].map(|at| spans[at]["args"]["unfinished"] == true);
+    assert_eq!(is_marked, [false, stays_pending]);
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use ocl_hl::{Buffer, Context, Device, Queue, TransferPath, UserEvent};
 use ocl_testkit::{LEAKS_ON_PURPOSE, driver_bug, output_of, stress, this_test};
 
-use crate::strain::{Mix, is_concurrent};
+use crate::strain::{Mix, SPOIL_FREED_MEMORY, is_concurrent};
 
 /// Tells the child how many milliseconds to let the work run.
 const HEAD_START: &str = "OCL_TEST_HEAD_START";
@@ -48,7 +48,7 @@ fn check(way: Way) -> Result<()> {
     let head_starts = if stress() && !is_gated { &[0, 2, 10, 30, 80][..] } else { &[0] };
     for head_start in head_starts {
         let mut child = this_test();
-        child.env(HEAD_START, head_start.to_string()).envs([LEAKS_ON_PURPOSE]);
+        child.env(HEAD_START, head_start.to_string()).envs([LEAKS_ON_PURPOSE, SPOIL_FREED_MEMORY]);
         // With an empty cache, PoCL's own threads compile the kernel after the launch.
         let cache = tempfile::tempdir()?;
         if !is_gated {
