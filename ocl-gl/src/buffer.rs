@@ -152,12 +152,16 @@ impl<T: Pod> Pair for BufferPair<T> {
     }
 
     fn copy_in(&mut self, gl: Current<'_>, queue: &Queue) -> Result<()> {
-        gl.read_store(&self.store(gl)?, |bytes| self.buffer.cast_mut()?.write(queue, .., bytes))
+        gl.checking(|| {
+            gl.read_store(&self.store(gl)?, |bytes| self.buffer.cast_mut()?.write(queue, .., bytes))
+        })
     }
 
     fn copy_out(&mut self, gl: Current<'_>, queue: &Queue) -> Result<()> {
         let buffer = self.buffer.cast()?;
-        gl.write_store(&self.store(gl)?, buffer.memory(), |bytes| buffer.read(queue, .., bytes))
+        gl.checking(|| {
+            gl.write_store(&self.store(gl)?, buffer.memory(), |bytes| buffer.read(queue, .., bytes))
+        })
     }
 
     fn zero(&mut self, queue: &Queue) -> Result<()> {

@@ -251,16 +251,20 @@ impl<K: Kind, F: Format> Pair for ImagePair<K, F> {
     fn copy_in(&mut self, gl: Current<'_>, queue: &Queue) -> Result<()> {
         self.check(gl)?;
         let image = self.image.cast_mut::<Dynamic>()?;
-        gl.read_surface(self.surface, self.shape, self.layout, |bytes| {
-            image.write(queue, .., bytes)
+        gl.checking(|| {
+            gl.read_surface(self.surface, self.shape, self.layout, |bytes| {
+                image.write(queue, .., bytes)
+            })
         })
     }
 
     fn copy_out(&mut self, gl: Current<'_>, queue: &Queue) -> Result<()> {
         self.check(gl)?;
         let image = self.image.cast::<Dynamic>()?;
-        gl.write_surface(self.surface, self.shape, self.layout, image.memory(), |bytes| {
-            image.read(queue, .., bytes)
+        gl.checking(|| {
+            gl.write_surface(self.surface, self.shape, self.layout, image.memory(), |bytes| {
+                image.read(queue, .., bytes)
+            })
         })
     }
 

@@ -76,6 +76,10 @@ impl<'a, K: Kind, F: Format> ImageBuilder<'a, K, F> {
     /// The device lacks the kind or the format, the size is past its limit, or it is out of memory.
     pub fn zeroed(&self, size: K::Coords) -> Result<Image<K, F>> {
         let size = three_axes(size.as_ref(), 1);
+        if size.contains(&0) {
+            // The other sides of an empty image are counted with too.
+            check_size::<K>(self.queue.context(), size, 0)?;
+        }
         let mut image = self.allocate(object_size::<K>(size))?;
         image.zero_new(self.queue)?;
         image.image.size = size;

@@ -145,7 +145,6 @@ impl Current<'_> {
                 (self.api.BufferData)(COPY_READ_BUFFER, len.cast_signed(), ptr::null(), usage)
             };
             if is_too_small() {
-                self.clear_own_error();
                 refuse!(OutOfMemory, "OpenGL has no room for a staging buffer of {len} bytes");
             }
         }
@@ -197,7 +196,6 @@ impl Current<'_> {
         // SAFETY: the context is current, and OpenGL checks the range.
         let address = unsafe { (api.MapBufferRange)(COPY_READ_BUFFER, start, len, access) };
         let Some(address) = NonNull::new(address.cast()) else {
-            self.clear_own_error();
             refuse!(OutOfMemory, "OpenGL could not map {len} bytes of buffer {name}");
         };
         // SAFETY: the context is current, and the buffer is still bound and mapped then.

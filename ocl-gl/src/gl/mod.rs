@@ -3,6 +3,7 @@
 mod api;
 mod buffer;
 pub(crate) mod constants;
+mod errors;
 mod state;
 mod texture;
 
@@ -117,11 +118,5 @@ impl Current<'_> {
             // SAFETY: the context is current, and offers the function.
             unsafe { (barriers.MemoryBarrier)(constants::ALL_BARRIER_BITS) }
         }
-    }
-
-    /// Takes back the error that a call of this crate is known to have raised.
-    fn clear_own_error(self) {
-        // SAFETY: the context is current.
-        unsafe { (self.api.GetError)() };
     }
 }

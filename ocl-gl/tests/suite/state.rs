@@ -136,3 +136,21 @@ fn the_compatibility_profiles_pixel_transfer_is_passed_by() -> Result<()> {
         })
     })
 }
+
+#[test]
+fn each_usual_error_stays_pending() -> Result<()> {
+    // SAFETY: the mistakes take no pointer.
+    on_gl(|rig| unsafe {
+        let (gl, mut buffer) = (rig.gl, rig.buffer(&[1u8])?);
+        let mistakes: [(u32, &dyn Fn()); 2] = [
+            (INVALID_VALUE, &|| gl.line_width(-1.0)),
+            (INVALID_OPERATION, &|| gl.end_query(SAMPLES_PASSED)),
+        ];
+        for (code, mistake) in mistakes {
+            mistake();
+            acquire(rig.queue, &mut buffer, |buffer| buffer.fill(rig.queue, .., 2))?;
+            assert_eq!([gl.get_error(), gl.get_error()], [code, NO_ERROR]);
+        }
+        Ok(())
+    })
+}

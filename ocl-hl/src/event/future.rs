@@ -47,7 +47,8 @@ impl Watcher for Task {
 impl Event {
     pub(crate) fn poll_task(&mut self, task: &Context<'_>) -> Poll<End> {
         let (spin, since) = match &self.progress {
-            Progress::Unpolled => (FIRST_POLL_SPIN, Instant::now()),
+            Progress::Unpolled if self.root().polls => (FIRST_POLL_SPIN, Instant::now()),
+            Progress::Unpolled => (Duration::ZERO, Instant::now()),
             Progress::Yielding { since } => (Duration::ZERO, *since),
             Progress::Watched(state) => {
                 return match &mut *state.lock() {
@@ -62,8 +63,12 @@ impl Event {
         if let Some(end) = self.end_within(spin) {
             return Poll::Ready(end);
         }
-        // The reactor would spin for this long too, and being woken by it takes 10 µs.
-        if self.root().polls && since.elapsed() < pace::SPIN {
+        // Being woken by way of the reactor would add 10 to 50 µs.
+        if since.elapsed() < pace::SPIN {
+            if !self.root().polls {
+                // The command may need this core.
+                std::thread::yield_now();
+            }
             self.progress = Progress::Yielding { since };
             task.waker().wake_by_ref();
             return Poll::Pending;

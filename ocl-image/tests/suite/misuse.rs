@@ -267,3 +267,10 @@ fn the_driver_destroys_a_dropped_image() -> Result {
     drop((image, queue));
     Ok(destroyed.recv_timeout(Duration::from_secs(30))?)
 }
+
+#[test]
+fn the_other_sides_of_an_empty_image_have_limits_too() -> Result {
+    let huge = Image::<Dim3, R<u32>>::zeroed(&Queue::auto()?, [usize::MAX, 2, 0]);
+    assert_eq!(huge.unwrap_err().kind(), ocl_hl::ErrorKind::OutOfRange);
+    Ok(())
+}
