@@ -115,8 +115,12 @@ impl Paths {
             TransferPath::Mapped if blocking && up && class == Some(0) => {
                 slot().unwrap_or(Path::Direct)
             }
+            // The fewer threads share the copy, the larger it must be to pay for the map.
             TransferPath::Mapped
-                if blocking && mappable && bytes >= self.chunk && workers::threads() > 1 =>
+                if blocking
+                    && mappable
+                    && workers::threads() > 1
+                    && bytes >= self.chunk * workers::MOST_THREADS / workers::threads() =>
             {
                 Path::Mapped
             }
