@@ -3,6 +3,7 @@
 use std::ptr::{self, NonNull};
 
 use crate::gate::{needs, platform_name};
+use crate::order::Touches;
 use crate::property::property_list;
 use crate::*;
 
@@ -224,7 +225,7 @@ impl RectCopy {
             let mut rest = Self { size: [bytes, rows - 1, slices], ..self };
             rest.from.origin[1] += 1;
             rest.to.origin[1] += 1;
-            order.split([Self { size: [bytes, 1, slices], ..self }, rest], enqueue)
+            order.split(Touches::Host, [Self { size: [bytes, 1, slices], ..self }, rest], enqueue)
         }
     }
 }

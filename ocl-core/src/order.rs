@@ -38,6 +38,13 @@ pub struct Order<'a> {
     pub event: Option<&'a mut Option<Event>>,
 }
 
+/// Whether commands use the caller's host memory.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Touches {
+    Host,
+    DeviceOnly,
+}
+
 impl<'a> Order<'a> {
     /// Runs the command after these events.
     #[inline]
@@ -73,6 +80,7 @@ impl<'a> Order<'a> {
     #[cold]
     pub(crate) unsafe fn split<P>(
         mut self,
+        touches: Touches,
         parts: impl IntoIterator<Item = P>,
         mut enqueue: impl FnMut(P, Order<'_>) -> Result<()>,
     ) -> Result<()> {
@@ -91,7 +99,8 @@ impl<'a> Order<'a> {
                 }
             }
             // After an error, the caller is free to reuse its host memory.
-            result.and(last.map_or(Ok(()), |it| wait_for_events(&[it]).and(crate::release(it))))
+            let ended = wait_for_events(last.filter(|_| touches == Touches::Host).as_slice());
+            result.and(ended).and(last.map_or(Ok(()), |it| crate::release(it)))
         }
     }
 

@@ -161,9 +161,11 @@ impl<T: Pod> Slice<T> {
         command.uses(memory, Access::Write).moves(bytes);
         // There the memory is the host's anyway. PoCL 3 would free an event twice if another thread
         // used the buffer meanwhile.
-        let is_moot = flags == MigrationFlags::HOST
+        let is_on_pocls_host = flags == MigrationFlags::HOST
             && queue.device().is_cpu()
             && queue.context().is_of(POCL)?;
+        // On NVIDIA `ocl-core` enqueues a marker, which out of order would wait for every command.
+        let is_moot = is_on_pocls_host || queue.context().root().is_nvidia;
         // SAFETY: it is one command, on this memory alone.
         unsafe {
             command.submit(|raw, order| match is_moot {

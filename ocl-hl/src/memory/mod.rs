@@ -4,6 +4,7 @@ mod command;
 mod disjoint_views;
 mod kept_views;
 mod mapping;
+mod part;
 mod pattern;
 mod place;
 mod pool;
@@ -318,37 +319,6 @@ impl Memory {
         *memory.tracker() = Tracker::inheriting(uses, size);
         memory.allocation.reusable.store(true, Relaxed);
         Ok(memory)
-    }
-
-    /// The part at `bytes`, counted from the start of this memory and lying inside it.
-    pub(crate) fn part(&self, bytes: Range<usize>) -> Result<Self> {
-        let inside = self.bytes.start + bytes.start..self.bytes.start + bytes.end;
-        if inside == self.bytes {
-            return Ok(self.clone());
-        }
-        let mut part = Self { id: new_id(), bytes: inside.clone(), view: None, ..self.clone() };
-        part.place = match &self.allocation.storage {
-            _ if inside.is_empty() => Place::Nowhere,
-            Storage::Object { handle, capacity } => {
-                let create = |bytes| place::sub_buffer(self.context(), handle, bytes).map(Arc::new);
-                place::check_view_start(self.context(), inside.start)?;
-                let Allocation { views, disjoint_views, reusable, .. } = &*self.allocation;
-                let offset = inside.start;
-                part.view = if self.context().is_of(POCL)? {
-                    reusable.store(false, Relaxed);
-                    Some(views.lock().get_or_create(inside, *capacity, create)?)
-                } else if self.context().root().is_nvidia {
-                    reusable.store(false, Relaxed);
-                    disjoint_views.lock().get_or_create(inside, create)?
-                } else {
-                    Some(create(inside)?)
-                };
-                let in_parent = Place::Part { parent: handle.get(), offset };
-                part.view.as_ref().map_or(in_parent, |view| Place::Object(view.get()))
-            }
-            _ => self.place.advanced(bytes.start),
-        };
-        Ok(part)
     }
 
     /// Whether the driver's object ends where this memory does. One from the pool may be longer.

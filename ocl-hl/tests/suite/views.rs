@@ -147,3 +147,22 @@ fn on_nvidia_overlapping_views_work_without_overlapping_sub_buffers() -> Result<
         Ok(())
     })
 }
+
+#[test]
+fn on_nvidia_an_adopted_sub_buffer_gets_none_of_its_own() -> Result<()> {
+    ocl_fault_driver::run(ocl_fault_driver::Setup::default(), |faults| {
+        crate::strain::pose_as_nvidia(faults);
+        let queue = threaded_queue!();
+        let is_pocl = queue.device().platform().name()?.contains("Portable");
+        ocl_testkit::driver_bug!(is_pocl, "PoCL needs a way of its own with sub-buffers");
+        let whole = Buffer::from_slice(&queue, &counting(4096))?;
+        let step = whole.view_step().get();
+        let tail = whole.view(step..)?;
+        queue.finish()?;
+        // SAFETY: nothing writes it.
+        let adopted = unsafe { Buffer::<u32>::retain_raw(queue.context(), tail.as_raw(&queue)?) }?;
+        assert_eq!(adopted.view(step..step + 1)?.to_vec(&queue)?, [2 * step as u32 + 1]);
+        assert_eq!(faults.calls("clCreateSubBuffer"), 1);
+        Ok(())
+    })
+}

@@ -94,6 +94,13 @@ fn on_threads(count: usize, work: impl Fn(usize) -> Result<()> + Sync) -> Result
     })
 }
 
+/// The library's own threads would otherwise start in whichever lap first has a slow command.
+fn start_threads(queue: &Queue) -> Result<()> {
+    let ended = queue.marker()?;
+    ended.wait()?;
+    Ok(ended.on_complete(drop)?)
+}
+
 /// Half of the threads share one queue, and all share one kernel and the buffer that it reads.
 fn rounds(faults: Option<&Faults>) -> Result<()> {
     let device = Device::auto()?;
@@ -104,6 +111,7 @@ fn rounds(faults: Option<&Faults>) -> Result<()> {
     // The first read makes the context's own queue and pinned memory.
     let setup = Queue::new(&context, &device)?;
     assert_eq!(Buffer::<u32>::zeroed(&setup, 1)?.to_vec(&setup)?, [0]);
+    start_threads(&setup)?;
     drop(setup);
     context.trim_pool();
 
@@ -148,6 +156,7 @@ fn contexts_made_and_dropped() -> Result<()> {
         let use_one = || {
             let builder = Context::builder(slice::from_ref(&device)).transfer_path(path);
             let queue = Queue::new(&builder.transfer_chunk(4096).build()?, &device)?;
+            start_threads(&queue)?;
             let mut buffer = Buffer::from_slice(&queue, &data)?;
             assert_eq!(block_on(buffer.read_async(&queue, 7..9, [0; 2])?)?, [7, 8]);
             // The context is dropped with these pending.
