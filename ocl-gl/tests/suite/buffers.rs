@@ -63,6 +63,10 @@ fn every_transfer_path_carries_a_copy() -> Result<()> {
     on_gl(|rig| {
         let device = [Device::auto()?];
         for path in [TransferPath::Plain, TransferPath::Staged, TransferPath::Mapped] {
+            if path == TransferPath::Staged && rig.driver() == ocl_testkit::Driver::Oclgrind {
+                ocl_testkit::exclude_driver_bug("Oclgrind is not thread-safe");
+                continue;
+            }
             let context =
                 Context::builder(&device).transfer_path(path).transfer_chunk(4096).build()?;
             let queue = &Queue::new(&context, &device[0])?;
