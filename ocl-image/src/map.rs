@@ -19,7 +19,7 @@ impl<K: Kind, F: Format> Pixels<K, F> {
     /// The region is out of range.
     #[doc(alias = "clEnqueueMapImage")]
     pub fn map(&self, queue: &Queue, region: impl Region<K::Coords>) -> Result<ImageMap<'_, K, F>> {
-        self.map_async(queue, region)?.wait()
+        self.start_map(queue, region, Access::Read, Blocking::Yes)
     }
 
     /// Like [`map`](Self::map), for writing too. It waits for pending reads as well.
@@ -31,7 +31,7 @@ impl<K: Kind, F: Format> Pixels<K, F> {
         queue: &Queue,
         region: impl Region<K::Coords>,
     ) -> Result<ImageMapMut<'_, K, F>> {
-        self.map_mut_async(queue, region)?.wait()
+        self.start_map(queue, region, Access::Write, Blocking::Yes).map(ImageMapMut)
     }
 
     /// Starts a [`map`](Self::map), to wait for or `.await`.
@@ -43,8 +43,8 @@ impl<K: Kind, F: Format> Pixels<K, F> {
         queue: &Queue,
         region: impl Region<K::Coords>,
     ) -> Result<PendingMap<ImageMap<'_, K, F>>> {
-        let (map, event) = self.start_map(queue, region, Access::Read)?;
-        Ok(PendingMap::new(map, event))
+        let map = self.start_map(queue, region, Access::Read, Blocking::No)?;
+        PendingMap::new(queue, map.event(), map)
     }
 
     /// Starts a [`map_mut`](Self::map_mut), to wait for or `.await`.
@@ -56,10 +56,8 @@ impl<K: Kind, F: Format> Pixels<K, F> {
         queue: &Queue,
         region: impl Region<K::Coords>,
     ) -> Result<PendingMap<ImageMapMut<'_, K, F>>> {
-        // The guard can be read, which a map for writing alone does not allow.
-        self.memory().check_host_access(Access::Read)?;
-        let (map, event) = self.start_map(queue, region, Access::Write)?;
-        Ok(PendingMap::new(ImageMapMut(map), event))
+        let map = self.start_map(queue, region, Access::Write, Blocking::No)?;
+        PendingMap::new(queue, map.event(), ImageMapMut(map))
     }
 
     /// Only a method that takes `&mut self` asks for more than reading.
@@ -68,7 +66,12 @@ impl<K: Kind, F: Format> Pixels<K, F> {
         queue: &Queue,
         region: impl Region<K::Coords>,
         access: Access,
-    ) -> Result<(ImageMap<'_, K, F>, Event)> {
+        blocking: Blocking,
+    ) -> Result<ImageMap<'_, K, F>> {
+        if access != Access::Read {
+            // The guard can be read, which a map for writing alone does not allow.
+            self.memory().check_host_access(Access::Read)?;
+        }
         let (image, region) = (self.untyped(), self.locate(&region)?);
         let mut map = ImageMap {
             mapping: None,
@@ -80,30 +83,30 @@ impl<K: Kind, F: Format> Pixels<K, F> {
         };
         if region.size.contains(&0) {
             image.memory.check_context(queue.context())?;
-            return Ok((map, queue.join()?));
+            return Ok(map);
         }
         let mut pitch = Pitch::TIGHT;
         let memory = image.linear().map_or(&image.memory, |buffer| &buffer.memory);
+        let len = image.bytes_of(region);
         // SAFETY: the region lies inside the image, and the guard holds the borrow.
-        let (mapping, event) = unsafe {
-            Mapping::start(queue, memory, access, |raw, flags, order| {
+        let mapping = unsafe {
+            Mapping::start(queue, memory, len, access, blocking, |raw, blocking, flags, order| {
                 if let Some(buffer) = image.linear() {
-                    let (offset, len) =
-                        (region.origin[0] * image.pixel_size, image.bytes_of(region));
+                    let offset = region.origin[0] * image.pixel_size;
                     let mapped = cl::enqueue_map_buffer(
                         raw,
                         buffer.object,
-                        Blocking::No,
+                        blocking,
                         flags,
                         offset,
                         len,
                         order,
                     );
-                    return mapped.map(NonNull::cast);
+                    return Ok(mapped?.cast());
                 }
                 let start;
                 (start, pitch) =
-                    cl::enqueue_map_image(raw, image.object, Blocking::No, flags, region, order)?;
+                    cl::enqueue_map_image(raw, image.object, blocking, flags, region, order)?;
                 Ok(start)
             })
         }?;
@@ -113,7 +116,7 @@ impl<K: Kind, F: Format> Pixels<K, F> {
         map.start = mapping.address().cast();
         map.pitch = checked_pitch(map.start, pitch, region.size, image.pixel_size)?;
         map.mapping = Some(mapping);
-        Ok((map, event))
+        Ok(map)
     }
 }
 
@@ -215,6 +218,10 @@ impl<K: Kind, F: Format> ImageMap<'_, K, F> {
     pub fn rows(&self) -> impl ExactSizeIterator<Item = &[F::Element]> {
         // SAFETY: as for `row`.
         self.all_rows().map(|row| unsafe { row.as_ref() })
+    }
+
+    fn event(&self) -> Option<Event> {
+        self.mapping.as_ref()?.event().cloned()
     }
 
     #[inline]

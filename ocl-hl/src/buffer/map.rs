@@ -6,6 +6,7 @@ use std::ops::{Deref, DerefMut, RangeBounds};
 use std::ptr::NonNull;
 
 use bytemuck::Pod;
+use ocl_core::Blocking;
 
 use super::{Slice, aligned};
 use crate::error::refuse;
@@ -29,7 +30,7 @@ impl<T: Pod> Slice<T> {
     /// The range is out of range, or the memory is USM on a device.
     #[doc(alias("clEnqueueMapBuffer", "clEnqueueSVMMap"))]
     pub fn map(&self, queue: &Queue, range: impl RangeBounds<usize>) -> Result<Map<'_, T>> {
-        self.map_async(queue, range)?.wait()
+        self.start_map(queue, range, Access::Read, Blocking::Yes)
     }
 
     /// Like [`map`](Self::map), for writing too. It waits for pending reads as well.
@@ -41,7 +42,7 @@ impl<T: Pod> Slice<T> {
         queue: &Queue,
         range: impl RangeBounds<usize>,
     ) -> Result<MapMut<'_, T>> {
-        self.map_mut_async(queue, range)?.wait()
+        Ok(MapMut(self.start_map(queue, range, Access::Write, Blocking::Yes)?, PhantomData))
     }
 
     /// Starts a [`map`](Self::map), to wait for or `.await`.
@@ -53,8 +54,8 @@ impl<T: Pod> Slice<T> {
         queue: &Queue,
         range: impl RangeBounds<usize>,
     ) -> Result<PendingMap<Map<'_, T>>> {
-        let (map, event) = self.start_map(queue, range, Access::Read)?;
-        Ok(PendingMap::new(map, event))
+        let map = self.start_map(queue, range, Access::Read, Blocking::No)?;
+        PendingMap::new(queue, map.event(), map)
     }
 
     /// Starts a [`map_mut`](Self::map_mut), to wait for or `.await`.
@@ -66,10 +67,8 @@ impl<T: Pod> Slice<T> {
         queue: &Queue,
         range: impl RangeBounds<usize>,
     ) -> Result<PendingMap<MapMut<'_, T>>> {
-        // The guard can be read, which a map for writing alone does not allow.
-        self.memory().check_host_access(Access::Read)?;
-        let (map, event) = self.start_map(queue, range, Access::Write)?;
-        Ok(PendingMap::new(MapMut(map, PhantomData), event))
+        let map = self.start_map(queue, range, Access::Write, Blocking::No)?;
+        PendingMap::new(queue, map.event(), MapMut(map, PhantomData))
     }
 
     /// Only a method that takes `&mut self` asks for more than reading.
@@ -78,12 +77,17 @@ impl<T: Pod> Slice<T> {
         queue: &Queue,
         range: impl RangeBounds<usize>,
         access: Access,
-    ) -> Result<(Map<'_, T>, Event)> {
+        blocking: Blocking,
+    ) -> Result<Map<'_, T>> {
+        if access.writes() {
+            // The guard can be read, which a map for writing alone does not allow.
+            self.memory().check_host_access(Access::Read)?;
+        }
         let (bytes, memory) = (self.locate(range)?.span, self.memory());
         let len = bytes.len() / size_of::<T>();
         if len == 0 {
             memory.check_context(queue.context())?;
-            return Ok((Map { mapping: None, start: NonNull::dangling(), len }, queue.join()?));
+            return Ok(Map { mapping: None, start: NonNull::dangling(), len });
         }
         if !memory.place().can_be_mapped() {
             refuse!(
@@ -92,9 +96,9 @@ impl<T: Pod> Slice<T> {
             );
         }
         // SAFETY: the bytes lie inside the memory, and the guard holds the borrow.
-        let (mapping, event) = unsafe { Mapping::of_bytes(queue, memory, bytes, access) }?;
+        let mapping = unsafe { Mapping::of_bytes(queue, memory, bytes, access, blocking) }?;
         let start = aligned(mapping.address().as_ptr())?;
-        Ok((Map { mapping: Some(mapping), start, len }, event))
+        Ok(Map { mapping: Some(mapping), start, len })
     }
 }
 
@@ -114,6 +118,12 @@ pub struct MapMut<'a, T>(Map<'a, T>, PhantomData<&'a mut [T]>);
 unsafe impl<T: Sync> Send for Map<'_, T> {}
 // SAFETY: as for `Send`.
 unsafe impl<T: Sync> Sync for Map<'_, T> {}
+
+impl<T> Map<'_, T> {
+    fn event(&self) -> Option<Event> {
+        self.mapping.as_ref()?.event().cloned()
+    }
+}
 
 impl<T> MapMut<'_, T> {
     /// Unmaps, and unlike dropping, reports a failure at once.

@@ -76,11 +76,22 @@ impl Fence {
         }
     }
 
-    /// Blocks until the command ends, by polling if `polls`.
-    pub(crate) fn wait(&self, polls: bool) -> End {
-        if polls && let Some(end) = pace::poll_for(Duration::MAX, || self.poll()) {
-            return end;
-        }
+    /// Blocks until the command ends, by polling. It calls `flush` at once, or before its first
+    /// sleep if the queue `starts_unasked`.
+    pub(crate) fn wait_by_polling(
+        &self,
+        starts_unasked: bool,
+        flush: impl Fn() -> Result<()>,
+    ) -> End {
+        let mut flush_at = Some(if starts_unasked { pace::SPIN } else { Duration::ZERO });
+        pace::poll_until(|waited| match flush_at.take_if(|at| *at <= waited).map(|_| flush()) {
+            Some(Err(error)) => Some(End::Unknown(error)),
+            _ => self.poll(),
+        })
+    }
+
+    /// Blocks until the command ends, in the driver.
+    pub(crate) fn wait(&self) -> End {
         // Some drivers report a successful wait for a command that failed.
         match (self.wait_in_driver(), self.status()) {
             (_, Ok(code @ ..0)) => failed(code),

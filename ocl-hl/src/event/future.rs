@@ -13,6 +13,9 @@ use crate::lock::Lock;
 /// A short command ends sooner than another thread could be woken to watch it.
 const FIRST_POLL_SPIN: Duration = Duration::from_micros(40);
 
+/// Where the driver calls back, no sleep overshoots, so the reactor takes over sooner.
+const WORTH_A_CALLBACK: Duration = Duration::from_millis(1);
+
 /// How far a task has got in awaiting an event.
 pub(super) enum Progress {
     Unpolled,
@@ -46,10 +49,10 @@ impl Watcher for Task {
 
 impl Event {
     pub(crate) fn poll_task(&mut self, task: &Context<'_>) -> Poll<End> {
-        let (spin, since) = match &self.progress {
-            Progress::Unpolled if self.root().polls => (FIRST_POLL_SPIN, Instant::now()),
-            Progress::Unpolled => (Duration::ZERO, Instant::now()),
-            Progress::Yielding { since } => (Duration::ZERO, *since),
+        let (since, end) = match &self.progress {
+            Progress::Unpolled => (Instant::now(), self.first_poll()),
+            // No more flushes: on NVIDIA they would starve the threads that enqueue.
+            Progress::Yielding { since } => (*since, self.poll_end()),
             Progress::Watched(state) => {
                 return match &mut *state.lock() {
                     Awaiting::Ended(end) => Poll::Ready(end.clone()),
@@ -60,11 +63,11 @@ impl Event {
                 };
             }
         };
-        if let Some(end) = self.end_within(spin) {
+        if let Some(end) = end {
             return Poll::Ready(end);
         }
         // Being woken by way of the reactor would add 10 to 50 µs.
-        if since.elapsed() < pace::SPIN {
+        if since.elapsed() < if self.root().polls { pace::SPIN } else { WORTH_A_CALLBACK } {
             if !self.root().polls {
                 // The command may need this core.
                 std::thread::yield_now();
@@ -81,6 +84,15 @@ impl Event {
         reactor.watch_since(since, self.clone(), Task(Arc::downgrade(&state)));
         self.progress = Progress::Watched(state);
         Poll::Pending
+    }
+
+    fn first_poll(&self) -> Option<End> {
+        match self.root().polls {
+            // The reactor flushes if it has to take over.
+            true if self.starts_unasked() => pace::poll_for(FIRST_POLL_SPIN, || self.poll_end()),
+            true => self.end_within(FIRST_POLL_SPIN),
+            false => self.end_within(Duration::ZERO),
+        }
     }
 
     pub(crate) fn end_within(&self, limit: Duration) -> Option<End> {

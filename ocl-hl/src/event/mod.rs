@@ -232,11 +232,15 @@ impl Event {
         self.timeline().map_or(Ok(()), |timeline| timeline.flush())
     }
 
+    fn starts_unasked(&self) -> bool {
+        self.timeline().is_some_and(|timeline| timeline.starts_unasked())
+    }
+
     pub(crate) fn end(&self) -> End {
-        match self.flush() {
-            Ok(()) => self.conclude(trace::wait("wait", || self.fence.wait(self.root().polls))),
-            Err(error) => End::Unknown(error),
-        }
+        self.conclude(trace::wait("wait", || match self.root().polls {
+            true => self.fence.wait_by_polling(self.starts_unasked(), || self.flush()),
+            false => self.flush().map_or_else(End::Unknown, |()| self.fence.wait()),
+        }))
     }
 
     /// `None` while the command is pending. It does not flush.

@@ -3,15 +3,19 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// A sleep overshoots by about 60 µs, which only a longer wait than this can hide.
-pub(super) const SPIN: Duration = Duration::from_millis(1);
+/// A sleep overshoots by about 60 µs, and waking a task takes as long again. Together they are
+/// under 5% of a longer wait than this.
+pub(super) const SPIN: Duration = Duration::from_micros(2500);
 /// Past this, a spinning thread lets others have its core.
 const SPIN_WITHOUT_YIELD: Duration = Duration::from_micros(100);
 const LONGEST_NAP: Duration = Duration::from_millis(10);
 
-/// How long to sleep when a wait has lasted `waited`. A long wait ends less than 1% late.
+/// How long to sleep when a wait has lasted `waited`. One of over 100 ms ends at most 1% late.
 pub(crate) fn nap(waited: Duration) -> Duration {
-    if waited < SPIN { Duration::ZERO } else { (waited / 112).min(LONGEST_NAP) }
+    if waited < SPIN {
+        return Duration::ZERO;
+    }
+    Duration::from_millis(1).clamp(waited / 112, waited / 64).min(LONGEST_NAP)
 }
 
 /// Polls until there is an answer, or `limit` has passed.
@@ -22,11 +26,26 @@ pub(crate) fn poll_for<T>(limit: Duration, mut poll: impl FnMut() -> Option<T>) 
             return Some(answer);
         }
         let waited = start.elapsed();
-        let left = limit.checked_sub(waited)?;
-        match nap(waited) {
-            _ if waited < SPIN_WITHOUT_YIELD => std::hint::spin_loop(),
-            Duration::ZERO => thread::yield_now(),
-            nap => thread::sleep(nap.min(left)),
+        pause(waited, limit.checked_sub(waited)?);
+    }
+}
+
+/// Polls until there is an answer. `poll` is told roughly how long that has taken so far.
+pub(super) fn poll_until<T>(mut poll: impl FnMut(Duration) -> Option<T>) -> T {
+    let (start, mut waited) = (Instant::now(), Duration::ZERO);
+    loop {
+        if let Some(answer) = poll(waited) {
+            return answer;
         }
+        waited = start.elapsed();
+        pause(waited, Duration::MAX);
+    }
+}
+
+fn pause(waited: Duration, longest: Duration) {
+    match nap(waited) {
+        _ if waited < SPIN_WITHOUT_YIELD => std::hint::spin_loop(),
+        Duration::ZERO => thread::yield_now(),
+        nap => thread::sleep(nap.min(longest)),
     }
 }

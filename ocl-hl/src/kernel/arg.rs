@@ -6,6 +6,7 @@ use bytemuck::Pod;
 use ocl_core::AccessQualifier;
 
 use super::binding::{Binding, Value};
+use super::erased::Erased;
 use super::{In, InOut, Out, Param, ReadPipe, WritePipe};
 use crate::memory::{Access, Memory};
 use crate::{Buffer, DeviceQueue, HostType, ParamKind, Pipe, Slice, Svm, Usm, View, ViewMut};
@@ -18,6 +19,14 @@ use crate::{Buffer, DeviceQueue, HostType, ParamKind, Pipe, Slice, Svm, Usm, Vie
 pub unsafe trait Arg {
     /// What the launch hands to the driver.
     fn binding(&self) -> Binding<'_>;
+
+    #[doc(hidden)]
+    fn erased<'a>(self) -> Erased<'a>
+    where
+        Self: Sized + 'a,
+    {
+        Erased::boxed(self)
+    }
 }
 
 /// An [`Arg`] that fits the parameter `P`.
@@ -35,6 +44,11 @@ unsafe impl<T: Pod> Arg for T {
     #[inline]
     fn binding(&self) -> Binding<'_> {
         Binding::value(self)
+    }
+
+    #[inline]
+    fn erased<'a>(self) -> Erased<'a> {
+        Erased::value(self)
     }
 }
 
@@ -62,6 +76,11 @@ macro_rules! arrays {
             fn binding(&self) -> Binding<'_> {
                 pointer(self, Access::Read)
             }
+
+            #[inline]
+            fn erased<'a>(self) -> Erased<'a> where Self: 'a {
+                Erased::slice(self, Access::Read)
+            }
         }
         fits!(&$array: In);
     )*};
@@ -71,6 +90,11 @@ macro_rules! arrays {
             #[inline]
             fn binding(&self) -> Binding<'_> {
                 pointer(self, Access::Write)
+            }
+
+            #[inline]
+            fn erased<'a>(self) -> Erased<'a> where Self: 'a {
+                Erased::slice(self, Access::Write)
             }
         }
         fits!(&mut $array: InOut, Out);

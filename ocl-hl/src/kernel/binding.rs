@@ -17,7 +17,7 @@ pub struct Binding<'a> {
     /// Other allocations that the kernel reaches through pointers in this one.
     pub(super) linked: &'a [(Memory, Access)],
     pub(super) held: Held,
-    /// A value or a pointer without links. A launch with only such arguments skips most checks.
+    /// A value, or a buffer without links. A launch with only such arguments skips most checks.
     pub(super) is_plain: bool,
 }
 
@@ -33,31 +33,45 @@ pub(super) enum Value<'a> {
 
 /// What a kernel's parameter was last set to, so that setting it again can be skipped.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Held {
-    Unknown,
-    Memory(u64),
-    /// SVM or USM.
-    Address(u64),
-    Bytes(u64, usize),
-    Local(usize),
+pub(super) struct Held {
+    word: u64,
+    /// The size of a value, or one of the constants below. An enum is slower to compare.
+    sort: u8,
 }
 
 impl Held {
+    pub(super) const UNKNOWN: Self = Self { word: 0, sort: 0 };
+    const LOCAL: u8 = 9;
+    const OBJECT: u8 = 10;
+    const ADDRESS: u8 = 11;
+
     #[inline]
     fn of(value: Value<'_>) -> Self {
-        match value {
+        let (word, sort) = match value {
             Value::Memory(memory, _) if memory.place().address().is_some() => {
-                Self::Address(memory.id())
+                (memory.id(), Self::ADDRESS)
             }
-            Value::Memory(memory, _) => Self::Memory(memory.id()),
-            Value::Local { bytes } => Self::Local(bytes),
-            Value::Bytes(bytes @ [_, ..]) if bytes.len() <= 8 => {
+            Value::Memory(memory, _) => (memory.id(), Self::OBJECT),
+            Value::Local { bytes } => (bytes as u64, Self::LOCAL),
+            Value::Bytes(bytes) if bytes.len() <= 8 => {
                 let mut word = [0; 8];
                 word[..bytes.len()].copy_from_slice(bytes);
-                Self::Bytes(u64::from_ne_bytes(word), bytes.len())
+                (u64::from_ne_bytes(word), bytes.len() as u8)
             }
-            _ => Self::Unknown,
-        }
+            _ => return Self::UNKNOWN,
+        };
+        Self { word, sort }
+    }
+
+    #[inline]
+    pub(super) fn is_surely(self, other: Self) -> bool {
+        self == other && self != Self::UNKNOWN
+    }
+
+    /// Whether it is SVM or USM.
+    #[inline]
+    pub(super) fn is_address(self) -> bool {
+        self.sort == Self::ADDRESS
     }
 }
 
@@ -82,9 +96,11 @@ impl<'a> Binding<'a> {
 
     #[inline]
     pub(super) fn new(kind: ParamKind, value: Value<'a>) -> Self {
-        let is_plain = matches!(kind, ParamKind::Value(_) | ParamKind::Pointer(_));
-        let binding = Self { kind, value, linked: &[], held: Held::of(value), is_plain };
-        Self { is_plain: is_plain && !binding.lacks_object(), ..binding }
+        let is_plain = match (kind, value) {
+            (ParamKind::Pointer(_), Value::Memory(memory, _)) => memory.object().is_some(),
+            _ => matches!(value, Value::Bytes(_)),
+        };
+        Self { kind, value, linked: &[], held: Held::of(value), is_plain }
     }
 
     pub(super) fn linking(self, linked: &'a [(Memory, Access)]) -> Self {
@@ -133,7 +149,7 @@ impl<'a> Binding<'a> {
     /// # Safety
     /// The kernel is live and no other thread uses it. The binding has passed [`check`](Self::check)
     /// for its context, and its kind fits the parameter.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn set(&self, kernel: cl::Kernel, index: u32) -> cl::Result<()> {
         // SAFETY: passed on to the caller, and the borrows keep the handles live.
         unsafe {

@@ -154,10 +154,11 @@ impl Recorder {
         let (launcher, mut size) = (kernel.launcher.try_clone()?, size.into());
         let bindings = args.arranged(kernel.signature())?;
         // SAFETY: `A` says truly whether the bindings are checked.
-        let handle =
-            unsafe { launcher.bind(&self.queue, &mut size, bindings.as_ref(), A::ARE_CHECKED) }?
-                .handle
-                .get();
+        let handle = unsafe {
+            launcher.bind(&self.queue, &mut size, bindings.as_ref(), A::ARE_CHECKED, false)
+        }?
+        .handle
+        .get();
         if size.is_empty() {
             return Ok(());
         }

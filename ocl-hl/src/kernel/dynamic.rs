@@ -4,6 +4,7 @@ use std::fmt;
 
 use smallvec::{SmallVec, smallvec};
 
+use super::erased::Erased;
 use super::tuples::private;
 use super::{Arg, Args, Binding};
 use crate::error::refuse;
@@ -30,9 +31,9 @@ pub enum Dyn {}
 /// ```
 #[derive(Default)]
 #[must_use]
-pub struct DynArgs<'a>(Vec<(Key<'a>, Box<dyn Arg + 'a>)>);
+pub struct DynArgs<'a>(Vec<(Key<'a>, Erased<'a>)>);
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Key<'a> {
     Index(usize),
     Name(&'a str),
@@ -40,36 +41,35 @@ enum Key<'a> {
 
 impl<'a> DynArgs<'a> {
     /// No arguments yet.
+    #[inline]
     pub fn new() -> Self {
         Self(Vec::with_capacity(8))
     }
 
     /// Adds the next argument: the one whose index is the number of arguments so far.
+    #[inline]
     pub fn then(self, arg: impl Arg + 'a) -> Self {
         let index = self.0.len();
         self.at(index, arg)
     }
 
     /// Adds the argument for the parameter at `index`.
+    #[inline]
     pub fn at(mut self, index: usize, arg: impl Arg + 'a) -> Self {
-        self.0.push((Key::Index(index), Box::new(arg)));
+        self.0.push((Key::Index(index), arg.erased()));
         self
     }
 
     /// Adds the argument for the parameter called `name`.
+    #[inline]
     pub fn named(mut self, name: &'a str, arg: impl Arg + 'a) -> Self {
-        self.0.push((Key::Name(name), Box::new(arg)));
+        self.0.push((Key::Name(name), arg.erased()));
         self
     }
-}
 
-impl Args<Dyn> for &DynArgs<'_> {}
-
-impl private::Args for &DynArgs<'_> {
-    const ARE_CHECKED: bool = false;
-
-    fn arranged<'a>(&'a self, signature: &Signature) -> Result<impl AsRef<[Binding<'a>]>> {
-        let mut places: SmallVec<[Option<&dyn Arg>; 16]> = smallvec![None; signature.len()];
+    /// One argument for each parameter, in their order.
+    fn sorted(&self, signature: &Signature) -> Result<impl Iterator<Item = &Erased<'a>>> {
+        let mut places: SmallVec<[Option<&Erased<'a>>; 16]> = smallvec![None; signature.len()];
         for (key, arg) in &self.0 {
             let index = match *key {
                 Key::Index(index) if index < places.len() => index,
@@ -81,14 +81,31 @@ impl private::Args for &DynArgs<'_> {
                     None => refuse!(Signature, "there is no parameter {name:?} in `{signature}`"),
                 },
             };
-            if places[index].replace(&**arg).is_some() {
+            if places[index].replace(arg).is_some() {
                 refuse!(Signature, "`{signature}` is given {} twice", signature.describe(index));
             }
         }
         if let Some(index) = places.iter().position(Option::is_none) {
             refuse!(Signature, "`{signature}` is given nothing for {}", signature.describe(index));
         }
-        Ok(places.into_iter().flatten().map(|arg| arg.binding()).collect::<SmallVec<[_; 8]>>())
+        Ok(places.into_iter().flatten())
+    }
+}
+
+impl Args<Dyn> for &DynArgs<'_> {}
+
+impl private::Args for &DynArgs<'_> {
+    const ARE_CHECKED: bool = false;
+
+    fn arranged<'a>(&'a self, signature: &Signature) -> Result<impl AsRef<[Binding<'a>]>> {
+        let mut bindings = Vec::with_capacity(self.0.len());
+        let is_in_place = |(index, (key, _)): (usize, &(Key<'_>, _))| *key == Key::Index(index);
+        if self.0.len() == signature.len() && self.0.iter().enumerate().all(is_in_place) {
+            bindings.extend(self.0.iter().map(|(_, arg)| arg.binding()));
+        } else {
+            bindings.extend(self.sorted(signature)?.map(Erased::binding));
+        }
+        Ok(bindings)
     }
 }
 

@@ -48,7 +48,7 @@ impl Launcher {
         // SAFETY: `handle` keeps the kernel live.
         let allowance = |device| unsafe { Allowance::of(handle.get(), device, non_uniform) };
         let allowances = program.devices().iter().map(allowance).collect::<Result<_>>()?;
-        let held = vec![Held::Unknown; signature.len()].into();
+        let held = vec![Held::UNKNOWN; signature.len()].into();
         let state = Lock::new(State {
             handle,
             held,
@@ -99,14 +99,15 @@ impl Launcher {
         are_checked: bool,
         wants_event: bool,
     ) -> Result<Option<Event>> {
-        if bindings.iter().any(|binding| !binding.is_plain && binding.lacks_object()) {
+        let are_plain = bindings.iter().all(|binding| binding.is_plain);
+        if !are_plain && bindings.iter().any(Binding::lacks_object) {
             // SAFETY: passed on to the caller.
             return unsafe {
                 self.launch_on_copies(queue, size, bindings, are_checked, wants_event)
             };
         }
         // SAFETY: passed on to the caller.
-        let state = unsafe { self.bind(queue, &mut size, bindings, are_checked) }?;
+        let state = unsafe { self.bind(queue, &mut size, bindings, are_checked, are_plain) }?;
         if size.is_empty() {
             return Ok(None);
         }
@@ -115,12 +116,10 @@ impl Launcher {
         for binding in bindings {
             if let Value::Memory(memory, access) = binding.value {
                 command.uses(memory, access);
-            } else if let Some(keeper) = binding.keeper() {
-                command.uses(keeper, Access::Read);
             }
-            for (memory, access) in binding.linked {
-                command.uses(memory, *access);
-            }
+        }
+        if !are_plain {
+            add_indirect_uses(&mut command, bindings);
         }
         // SAFETY: the lock keeps the arguments as they were set, and each is a declared use.
         let submitted = unsafe {
@@ -135,17 +134,18 @@ impl Launcher {
     /// Checks a launch and sets its arguments, which stay set while the guard is held.
     ///
     /// # Safety
-    /// If `are_checked`, the bindings fit the kinds that passed [`check`](Self::check).
-    #[inline]
+    /// If `are_checked`, the bindings fit the kinds that passed [`check`](Self::check). If
+    /// `are_plain`, each of them says so.
+    #[inline(always)]
     pub(super) unsafe fn bind(
         &self,
         queue: &Queue,
         size: &mut WorkSize,
         bindings: &[Binding<'_>],
         are_checked: bool,
+        are_plain: bool,
     ) -> Result<MutexGuard<'_, State>> {
         let allowance = self.check_size(queue, size).map_err(|error| self.named(error))?;
-        let are_plain = bindings.iter().all(|binding| binding.is_plain);
         // An image's type and access also depend on its format and flags, which a `Param` may not know.
         let has_images =
             !are_plain && check_unusual(allowance, bindings).map_err(|error| self.named(error))?;
@@ -158,7 +158,7 @@ impl Launcher {
         }
         // Once a parameter has been given an address, NVIDIA takes a buffer there for one too.
         let loses_address = |(binding, held): (&Binding<'_>, &Held)| {
-            matches!(held, Held::Address(_)) && !matches!(binding.held, Held::Address(_))
+            held.is_address() && !binding.held.is_address()
         };
         if state.has_addresses && zip(bindings, &state.held).any(loses_address) {
             self.renew(&mut state)?;
@@ -172,14 +172,15 @@ impl Launcher {
         let kernel = handle.get();
         for (index, (binding, held)) in zip(bindings, held).enumerate() {
             binding.check(queue.context()).map_err(|error| self.at(index, error))?;
-            if binding.held == Held::Unknown || binding.held != *held {
-                if let Value::Memory(memory, _) = binding.value
+            if !held.is_surely(binding.held) {
+                if !are_plain
+                    && let Value::Memory(memory, _) = binding.value
                     && let Some(address) = memory.place().address()
                 {
                     self.program.check_alignment(&self.signature, index, address.0.addr().get())?;
                     *has_addresses = true;
                 }
-                *held = Held::Unknown;
+                *held = Held::UNKNOWN;
                 // SAFETY: the lock is held, and the binding and its kind have been checked.
                 unsafe { binding.set(kernel, index as u32) }
                     .map_err(|error| self.at(index, error.into()))?;
@@ -204,7 +205,7 @@ impl Launcher {
     #[cold]
     fn renew(&self, state: &mut State) -> Result<()> {
         state.handle = self.program.create_kernel(self.signature.name())?.0;
-        state.held.fill(Held::Unknown);
+        state.held.fill(Held::UNKNOWN);
         (state.has_links, state.has_addresses) = ([false; 2], false);
         Ok(())
     }
@@ -272,6 +273,18 @@ impl Launcher {
             }
             _ => error,
         })
+    }
+}
+
+#[inline(never)]
+fn add_indirect_uses<'a>(command: &mut Command<'a>, bindings: &[Binding<'a>]) {
+    for binding in bindings {
+        if let Some(keeper) = binding.keeper() {
+            command.uses(keeper, Access::Read);
+        }
+        for (memory, access) in binding.linked {
+            command.uses(memory, *access);
+        }
     }
 }
 

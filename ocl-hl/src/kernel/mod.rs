@@ -4,6 +4,7 @@ mod arg;
 mod binding;
 mod command_buffer;
 mod dynamic;
+mod erased;
 mod launch;
 mod native;
 mod param;

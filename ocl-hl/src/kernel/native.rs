@@ -191,10 +191,11 @@ unsafe fn enqueue<E: Elements>(
         let mut start = 0;
         if len > 0 {
             // SAFETY: these are all of its bytes, and the caller holds the borrow.
-            let (mapping, event) = unsafe { Mapping::of_bytes(queue, memory, 0..len, access) }?;
+            let mapping =
+                unsafe { Mapping::of_bytes(queue, memory, 0..len, access, cl::Blocking::No) }?;
             start = mapping.address().as_ptr().expose_provenance();
+            mapped.extend(mapping.event().cloned());
             mappings.push(mapping);
-            mapped.push(event);
         }
         places.push((start, len));
     }

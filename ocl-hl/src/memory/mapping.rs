@@ -1,21 +1,19 @@
 //! Memory that is mapped for the host.
 
 use std::ops::Range;
-use std::pin::Pin;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::task::{self, Poll, ready};
 
-use ocl_core::{self as cl, MapFlags, Order, Version};
+use ocl_core::{self as cl, Blocking, MapFlags, Order, Version};
 
 use super::tracker::{Dependencies, Tracker};
 use super::{Access, Address, Command, Memory, Place, new_id};
-use crate::event::{End, Outcome, drop_after, insist};
+use crate::event::{End, Outcome, Outcomes, drop_after, insist, no_event};
 use crate::owned::log_failure;
 use crate::queue::{Enqueued, Signal, Timeline};
-use crate::trace::Label;
-use crate::{Error, ErrorKind, Event, Owned, Queue, Result};
+use crate::trace::{self, Label};
+use crate::{Error, Event, Owned, Queue, Result};
 
 /// The allocation keeps this, not the guard, so that a forgotten guard is noticed.
 pub(super) struct MapRecord {
@@ -26,18 +24,24 @@ pub(super) struct MapRecord {
     _view: Option<Arc<Owned<cl::Mem>>>,
     address: Address,
     timeline: Arc<Timeline>,
-    mapped: Event,
+    /// `None` if the map is known to have ended.
+    mapped: Option<Event>,
+    outcomes: Outcomes,
+    /// How many bytes the unmap may have to move.
+    unmap_bytes: usize,
     /// Why the host never wrote what it was to overwrite.
     unwritten: Option<Error>,
 }
 
 impl MapRecord {
     pub(super) fn unmap(self, tracker: &mut Tracker) -> Result<()> {
-        let mut outcomes = self.mapped.outcomes().clone();
-        if self.writes && !matches!(self.mapped.poll_end(), Some(End::Done)) {
-            outcomes.insert(Outcome::Device(self.mapped.fence().clone()));
-        }
         let result = self.enqueue_unmap();
+        let mut outcomes = self.outcomes;
+        if let Some(mapped) = &self.mapped
+            && (self.writes && !matches!(mapped.poll_end(), Some(End::Done)))
+        {
+            outcomes.insert(Outcome::Device(mapped.fence().clone()));
+        }
         let refusal = result.as_ref().err().map(|error| error.clone().during("an unmap failed"));
         if let Some(error) = refusal.or(self.unwritten) {
             // What the host wrote may be lost, and must not be read as if it were not.
@@ -45,7 +49,8 @@ impl MapRecord {
             lost.decide(Err(error));
             outcomes.insert(lost);
         }
-        let the_map = Enqueued::at_some_time(self.mapped.fence().clone());
+        let the_map =
+            self.mapped.map_or(Enqueued::ENDED, |it| Enqueued::at_some_time(it.fence().clone()));
         let last = result.as_ref().ok().and_then(Option::as_ref).unwrap_or(&the_map);
         tracker.record(&self.bytes, self.writes, &self.timeline, last, &outcomes);
         result.map(drop)
@@ -56,11 +61,11 @@ impl MapRecord {
             return Ok(None);
         }
         let mut needs = Dependencies::default();
-        if !self.timeline.in_order {
-            needs.wait_for(&self.mapped, &self.timeline)?;
+        if let Some(mapped) = self.mapped.as_ref().filter(|_| !self.timeline.in_order) {
+            needs.wait_for(mapped, &self.timeline)?;
         }
         let enqueued = self.timeline.enqueue(
-            Label::new("unmap", 0),
+            Label { hidden_bytes: self.unmap_bytes, ..Label::new("unmap", 0) },
             &needs.wait,
             Signal::Nothing,
             false,
@@ -84,24 +89,28 @@ pub struct Mapping<'a> {
     memory: &'a Memory,
     id: u64,
     address: Address,
+    event: Option<Event>,
 }
 
 impl<'a> Mapping<'a> {
-    /// Enqueues a map that does not block. The address is valid once the event has succeeded.
+    /// Maps `len` bytes of `memory`. The address is valid on return if the call is `blocking`, and
+    /// otherwise once the map's [`event`](Self::event) has succeeded.
     ///
     /// # Errors
     /// The memory's flags forbid it, or as for [`Command::submit`].
     ///
     /// # Safety
-    /// `enqueue` maps `memory` with the flags and order that it is given, without blocking, and
+    /// `enqueue` maps `memory` with the blocking mode, flags and order that it is given, and
     /// returns the address. If `access` writes, the caller holds the owner's mutable borrow for `'a`.
     /// After an `Overwrite`, it writes every byte.
     pub unsafe fn start(
         queue: &Queue,
         memory: &'a Memory,
+        len: usize,
         access: Access,
-        mut enqueue: impl FnMut(cl::Queue, MapFlags, Order<'_>) -> cl::Result<NonNull<u8>>,
-    ) -> Result<(Self, Event)> {
+        blocking: Blocking,
+        mut enqueue: impl FnMut(cl::Queue, Blocking, MapFlags, Order<'_>) -> Result<NonNull<u8>>,
+    ) -> Result<Self> {
         memory.check_host_access(access)?;
         let flags = match access {
             Access::Read => MapFlags::READ,
@@ -111,16 +120,31 @@ impl<'a> Mapping<'a> {
             _ if memory.check_host_access(Access::Read).is_err() => MapFlags::WRITE,
             _ => MapFlags::READ | MapFlags::WRITE,
         };
-        let mut address = Address(NonNull::dangling());
+        let timeline = queue.timeline();
+        // NVIDIA's SVM map needs a marker to keep its order, and to block is then to wait twice.
+        let waits_twice = timeline.root().is_nvidia && memory.place.address().is_some();
+        let in_driver = if waits_twice { Blocking::No } else { blocking };
+        let blocks = in_driver == Blocking::Yes;
         let mut command = Command::new(queue, "map");
-        command.uses(memory, access);
-        // SAFETY: passed on to the caller.
-        let mapped = unsafe {
-            command.submit_with_event(|queue, order| {
-                enqueue(queue, flags, order).map(|at| address.0 = at)
+        command.uses(memory, access).label.hidden_bytes = len;
+        if blocks {
+            command.blocks();
+        }
+        let mut address = None;
+        // SAFETY: passed on to the caller, and the command keeps its wait list live.
+        let mut run = || unsafe {
+            command.run(!blocks, |raw, order| {
+                if blocks {
+                    timeline.sleep_until_near(order.wait)?;
+                }
+                enqueue(raw, in_driver, flags, order).map(|at| address = Some(Address(at)))
             })
-        }?;
-        let id = new_id();
+        };
+        let submitted = if blocks { trace::wait("wait for map", run) } else { run() };
+        let Some(address) = address else { return Err(submitted.err().unwrap_or_else(no_event)) };
+        // The driver has a map from here on, which must be ended whatever else has failed.
+        let event = submitted.as_ref().ok().filter(|_| !blocks).and_then(|it| it.event().ok());
+        let (id, outcomes) = (new_id(), submitted.map(|it| it.outcomes));
         memory.tracker().maps.push(MapRecord {
             id,
             bytes: memory.bytes.clone(),
@@ -128,11 +152,20 @@ impl<'a> Mapping<'a> {
             place: memory.place,
             _view: memory.view.clone(),
             address,
-            timeline: queue.timeline().clone(),
-            mapped: mapped.clone(),
+            timeline: timeline.clone(),
+            mapped: event.clone(),
+            outcomes: outcomes.clone().unwrap_or_default(),
+            unmap_bytes: if access.writes() { len } else { 1 },
             unwritten: None,
         });
-        Ok((Self { memory, id, address }, mapped))
+        let mapping = Self { memory, id, address, event };
+        let ended = outcomes.and_then(|outcomes| match (blocking, &mapping.event) {
+            (Blocking::No, _) => Ok(()),
+            (Blocking::Yes, Some(event)) => event.wait(),
+            (Blocking::Yes, None) => outcomes.check(),
+        });
+        ended.inspect_err(|error| mapping.leave_unwritten(error))?;
+        Ok(mapping)
     }
 
     /// Maps `bytes`, counted from the start of `memory`.
@@ -144,13 +177,32 @@ impl<'a> Mapping<'a> {
         memory: &'a Memory,
         bytes: Range<usize>,
         access: Access,
-    ) -> Result<(Self, Event)> {
+        blocking: Blocking,
+    ) -> Result<Self> {
         // SAFETY: passed on to the caller.
         unsafe {
-            Self::start(queue, memory, access, |_, flags, order| {
-                memory.place.enqueue_map(queue.timeline(), flags, bytes.clone(), order)
-            })
+            Self::start(
+                queue,
+                memory,
+                bytes.len(),
+                access,
+                blocking,
+                |_, blocking, flags, order| {
+                    memory.place.enqueue_map(
+                        queue.timeline(),
+                        blocking,
+                        flags,
+                        bytes.clone(),
+                        order,
+                    )
+                },
+            )
         }
+    }
+
+    /// The end of the map, unless it is known to have ended.
+    pub fn event(&self) -> Option<&Event> {
+        self.event.as_ref()
     }
 
     /// Where the mapped bytes start.
@@ -168,7 +220,9 @@ impl<'a> Mapping<'a> {
 
     /// Unmaps behind `user`, a command of the map's queue that waits for the map and uses it.
     pub(crate) fn unmap_after(self, user: &Event) -> Result<()> {
-        self.amend(|map| map.mapped = user.clone());
+        self.amend(|map| {
+            (map.mapped, map.outcomes) = (Some(user.clone()), user.outcomes().clone())
+        });
         // With no unmap behind it, nothing else keeps the memory for that command.
         self.end().inspect_err(|_| drop_after(Ok(vec![user.clone()]), self.memory.clone()))
     }
@@ -193,57 +247,5 @@ impl<'a> Mapping<'a> {
 impl Drop for Mapping<'_> {
     fn drop(&mut self) {
         log_failure(self.end());
-    }
-}
-
-/// A map that is on its way. Wait for it or `.await` it to get its guard `G`.
-#[must_use = "dropping a pending map unmaps it"]
-pub struct PendingMap<G> {
-    guard: Option<G>,
-    event: Event,
-}
-
-impl<G> PendingMap<G> {
-    /// Holds `guard` back until `event` has succeeded.
-    pub fn new(guard: G, event: Event) -> Self {
-        Self { guard: Some(guard), event }
-    }
-
-    /// Ends when the memory is mapped.
-    pub fn event(&self) -> &Event {
-        &self.event
-    }
-
-    /// Blocks until the memory is mapped.
-    ///
-    /// # Errors
-    /// The map failed, or something that it depends on did.
-    pub fn wait(mut self) -> Result<G> {
-        self.event.wait()?;
-        self.take()
-    }
-
-    fn take(&mut self) -> Result<G> {
-        let taken = || Error::new(ErrorKind::InvalidInput, "the map has already been awaited");
-        self.guard.take().ok_or_else(taken)
-    }
-}
-
-// The guard stays out of it: its memory may not be read yet.
-impl<G> std::fmt::Debug for PendingMap<G> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("PendingMap").field(&self.event).finish()
-    }
-}
-
-impl<G> Unpin for PendingMap<G> {}
-
-impl<G> Future for PendingMap<G> {
-    type Output = Result<G>;
-
-    fn poll(self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Result<G>> {
-        let this = self.get_mut();
-        ready!(this.event.poll_task(task)).result()?;
-        Poll::Ready(this.take())
     }
 }

@@ -6,6 +6,7 @@ mod kept_views;
 mod mapping;
 mod part;
 mod pattern;
+mod pending_map;
 mod place;
 mod pool;
 mod tracker;
@@ -20,8 +21,9 @@ use ocl_core::{self as cl, MemFlags, Order, info};
 pub use self::command::Command;
 use self::disjoint_views::DisjointViews;
 use self::kept_views::KeptViews;
-pub use self::mapping::{Mapping, PendingMap};
+pub use self::mapping::Mapping;
 pub(crate) use self::pattern::Pattern;
+pub use self::pending_map::PendingMap;
 pub(crate) use self::place::{Address, Place, SharedBlock};
 pub(crate) use self::pool::Pool;
 use self::pool::Spare;
@@ -150,17 +152,20 @@ impl Memory {
     }
 
     /// The memory's context.
+    #[inline]
     pub fn context(&self) -> &Context {
         &self.allocation.context
     }
 
     /// The flags that the memory was made with.
+    #[inline]
     pub fn flags(&self) -> MemFlags {
         self.allocation.flags
     }
 
     /// The driver's object, for use inside a [`Command`]. Empty buffers, SVM, USM and some
     /// views have none.
+    #[inline]
     pub fn object(&self) -> Option<cl::Mem> {
         match self.place {
             Place::Object(object) => Some(object),
@@ -203,11 +208,7 @@ impl Memory {
     /// One of them failed, or the contents rest on something that did.
     pub fn wait(&self) -> Result<()> {
         let (stamps, outcomes) = self.tracker().outstanding();
-        let end = |stamp: &Stamp| match stamp.is_passed() {
-            true => Ok(()),
-            false => stamp.event()?.map_or(Ok(()), |event| event.wait()),
-        };
-        stamps.iter().map(end).fold(Ok(()), Result::and)?;
+        stamps.iter().map(Stamp::wait).fold(Ok(()), Result::and)?;
         outcomes.check().and_then(|()| self.tracker().check_not_lost())
     }
 
@@ -426,6 +427,12 @@ impl Memory {
             );
         }
         let mut tracker = self.tracker();
+        let repeats = tracker.repeats(&self.bytes, access, timeline);
+        let epoch = repeats.unwrap_or(0);
+        needs.repeats_since = Some(needs.repeats_since.map_or(epoch, |other| other.min(epoch)));
+        if repeats.is_some() {
+            return Ok(());
+        }
         let whole = 0..self.allocation.size;
         if tracker.zero.is_some() && (access != Access::Overwrite || self.bytes != whole) {
             tracker.pay_zero(&whole, context, timeline)?;

@@ -81,6 +81,7 @@ impl Place {
         }
     }
 
+    #[inline]
     pub(crate) fn address(self) -> Option<Address> {
         match self {
             Self::Svm { start, .. } | Self::Usm { start, .. } => Some(start),
@@ -233,11 +234,12 @@ impl Place {
 
     pub(super) unsafe fn enqueue_map(
         self,
-        timeline: &Timeline,
+        timeline: &Arc<Timeline>,
+        blocking: Blocking,
         flags: MapFlags,
         range: Range<usize>,
         order: Order<'_>,
-    ) -> cl::Result<NonNull<u8>> {
+    ) -> Result<NonNull<u8>> {
         let (queue, offset, len) = (timeline.raw(), range.start, range.len());
         // SAFETY: passed on to the caller.
         unsafe {
@@ -245,18 +247,23 @@ impl Place {
                 let mapped = cl::enqueue_map_buffer(
                     queue,
                     object,
-                    Blocking::No,
+                    blocking,
                     flags,
                     shift + offset,
                     len,
                     order,
                 );
-                return mapped.map(NonNull::cast);
+                return Ok(mapped?.cast());
             }
             let start = self.address().ok_or_else(no_such_call)?.advanced(offset);
             if self.needs_unmap() {
-                cl::enqueue_svm_map(queue, Blocking::No, flags, start.span(0, len), order)?;
-            } else {
+                cl::enqueue_svm_map(queue, blocking, flags, start.span(0, len), order)?;
+                return Ok(start.0);
+            }
+            if blocking == Blocking::Yes {
+                timeline.wait_for_turn(order.wait)?;
+            }
+            if order.event.is_some() {
                 timeline.enqueue_turn(order)?;
             }
             Ok(start.0)

@@ -118,8 +118,29 @@ impl Tracker {
         maps.into_iter().map(|map| map.unmap(self)).fold(Ok(()), Result::and)
     }
 
-    /// Adds to `needs` what a command of `timeline` needs before it can use `bytes`.
+    /// The epoch of the last use, if this one repeats it and has nothing to wait for or inherit.
     #[inline]
+    pub(super) fn repeats(
+        &mut self,
+        bytes: &Range<usize>,
+        access: Access,
+        timeline: &Arc<Timeline>,
+    ) -> Option<Epoch> {
+        let is_settled = |old: &Use| {
+            old.outcomes.is_empty()
+                && (old.stamp.is_on(timeline)
+                    || (old.stamp.is_passed() && !old.stamp.timeline.has_losses()))
+        };
+        let is_quiet = (self.maps.is_empty() && self.zero.is_none() && self.events_left == 0)
+            && (timeline.in_order && !timeline.has_losses() && access != Access::Overwrite);
+        if !(is_quiet && self.uses.iter().all(is_settled)) {
+            return None;
+        }
+        Some(self.same_as_last(bytes, access.writes(), timeline)?.stamp.epoch)
+    }
+
+    /// Adds to `needs` what a command of `timeline` needs before it can use `bytes`.
+    #[inline(never)]
     pub(super) fn prepare(
         &mut self,
         bytes: &Range<usize>,
@@ -166,9 +187,6 @@ impl Tracker {
             self.events_left -= 1;
             needs.wants_event = true;
         }
-        let repeated = self.same_as_last(bytes, access.writes(), timeline);
-        let epoch = repeated.filter(|_| access != Access::Overwrite).map_or(0, |it| it.stamp.epoch);
-        needs.repeats_since = Some(needs.repeats_since.map_or(epoch, |other| other.min(epoch)));
         Ok(())
     }
 

@@ -292,11 +292,7 @@ impl Queue {
     }
 
     /// An event that ends after this queue's wait list, to stand for a command with nothing to do.
-    /// For use by memory types.
-    ///
-    /// # Errors
-    /// As for [`marker`](Self::marker).
-    pub fn join(&self) -> Result<Event> {
+    pub(crate) fn join(&self) -> Result<Event> {
         // SAFETY: the command keeps its wait list live, and a marker touches no memory.
         unsafe {
             Command::new(self, "marker")

@@ -66,6 +66,17 @@ impl Stamp {
         Ok(Some(Event::new(fence, origin, Outcomes::default())))
     }
 
+    /// Blocks until the command has ended.
+    pub(crate) fn wait(&self) -> Result<()> {
+        if self.is_passed() {
+            return Ok(());
+        }
+        if self.fence.is_none() && self.timeline.finishes_cheaply() {
+            return crate::trace::wait("wait", || self.timeline.finish());
+        }
+        self.event()?.map_or(Ok(()), |event| event.wait())
+    }
+
     pub(crate) fn events<'a>(stamps: impl IntoIterator<Item = &'a Self>) -> Result<Vec<Event>> {
         stamps.into_iter().filter_map(|stamp| stamp.event().transpose()).collect()
     }

@@ -73,6 +73,9 @@ impl Enqueued {
     pub(crate) fn at_some_time(fence: Arc<Fence>) -> Self {
         Self { epoch: Epoch::MAX, fence: Some(fence), closed: Some(0) }
     }
+
+    /// A command that is known to be complete.
+    pub(crate) const ENDED: Self = Self { epoch: 0, fence: None, closed: Some(0) };
 }
 
 impl Timeline {
@@ -123,6 +126,12 @@ impl Timeline {
         Ok(insist(|| unsafe { cl::flush(self.raw()) })?)
     }
 
+    /// Whether commands are known to start without a flush, which there holds other threads up.
+    /// A wait must still flush in the end.
+    pub(crate) fn starts_unasked(&self) -> bool {
+        cfg!(target_os = "linux") && self.root().is_nvidia && self.in_order
+    }
+
     pub(crate) fn close_epoch(&self) -> Epoch {
         self.epoch.fetch_add(1, SeqCst)
     }
@@ -144,6 +153,11 @@ impl Timeline {
     /// spin needs.
     pub(crate) fn ends_soon(&self) -> bool {
         self.seems_idle() || self.backlog.load(Relaxed) <= BRIEF_BACKLOG
+    }
+
+    /// Whether a finish can stand in for a marker. On an idle queue it takes a tenth of the time.
+    pub(super) fn finishes_cheaply(&self) -> bool {
+        self.in_order && self.ends_soon() && !self.root().has_gates()
     }
 
     /// Notes that the last command takes longer than its bytes suggest.
@@ -209,7 +223,7 @@ impl Timeline {
         if let (Some((track, since)), Some(fence)) = (traced, &fence) {
             track.note(label, fence, since);
         }
-        let backlog = match label.bytes {
+        let backlog = match label.bytes.max(label.hidden_bytes) {
             bytes @ 1.. if wait.is_empty() => {
                 let earlier = if self.seems_idle() { 0 } else { self.backlog.load(Relaxed) };
                 earlier.saturating_add(bytes).saturating_add(BACKLOG_OF_A_COMMAND)
@@ -303,12 +317,23 @@ impl Timeline {
     /// # Safety
     /// The events are live.
     pub(crate) unsafe fn wait_for_turn(self: &Arc<Self>, wait: &[cl::Event]) -> Result<()> {
-        // On an idle queue a finish takes a tenth of a marker's time.
-        if self.in_order && wait.is_empty() && self.ends_soon() && !self.root().has_gates() {
+        if wait.is_empty() && self.finishes_cheaply() {
             return self.finish();
         }
         // SAFETY: passed on to the caller.
         unsafe { self.turn(wait) }?.wait()
+    }
+
+    /// Call this before a driver's call that blocks, which may spin a core for as long as it waits.
+    ///
+    /// # Safety
+    /// The events are live.
+    pub(crate) unsafe fn sleep_until_near(self: &Arc<Self>, wait: &[cl::Event]) -> Result<()> {
+        if !self.root().polls || (self.ends_soon() && wait.is_empty()) {
+            return Ok(());
+        }
+        // SAFETY: passed on to the caller.
+        unsafe { self.wait_for_turn(wait) }
     }
 
     /// The earliest marker that proves `epoch` complete, made now if there is none. `None` if the
@@ -362,9 +387,8 @@ impl Timeline {
         if busy && self.root().polls {
             // SAFETY: the wait list is empty.
             let fence = Fence::of(&[], |order| unsafe { self.enqueue_marker(order) })?;
-            self.flush()?;
             *self.spent.lock() = Some(fence.clone());
-            let end = fence.wait(true);
+            let end = fence.wait_by_polling(self.starts_unasked(), || self.flush());
             if let End::Failed(error) = &end {
                 self.note_failure(closed, error);
             }

@@ -17,6 +17,8 @@ pub(crate) struct Label<'a> {
     pub(crate) name: &'a str,
     pub(crate) is_launch: bool,
     pub(crate) bytes: usize,
+    /// The most that it may move besides, which is not shown: a map often moves nothing.
+    pub(crate) hidden_bytes: usize,
     /// Set if the host does the work, and the driver's command only marks its end.
     pub(crate) stopwatch: Option<&'a Stopwatch>,
 }
@@ -24,7 +26,7 @@ pub(crate) struct Label<'a> {
 impl<'a> Label<'a> {
     #[inline]
     pub(crate) fn new(name: &'a str, bytes: usize) -> Self {
-        Self { name, is_launch: false, bytes, stopwatch: None }
+        Self { name, is_launch: false, bytes, hidden_bytes: 0, stopwatch: None }
     }
 }
 

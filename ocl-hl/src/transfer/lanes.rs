@@ -107,7 +107,12 @@ impl Lanes {
             }
         };
         workers::share(run.pieces.len(), || work(lane), help);
-        run.failure.into_inner().map_or(Ok(()), Err)
+        run.failure.into_inner().map_or(Ok(()), Err)?;
+        // Until this queue is finished, NVIDIA takes microseconds longer over the context's others.
+        if service.root().is_nvidia && self.stock.lock().in_use == 0 {
+            service.finish()?;
+        }
+        Ok(())
     }
 
     /// `None` if memory cannot be pinned, or if all lanes are busy and the caller is not `patient`.
@@ -163,7 +168,7 @@ impl Run<'_> {
                 self.note(unsafe { self.depart(host, packed) })
             });
             if let Some(Flight { host, packed, fence }) = earlier {
-                let end = fence.wait(false);
+                let end = fence.wait();
                 is_quiet &= end.is_known();
                 if self.note(end.result()).is_some() && host.direction == Direction::Down {
                     // SAFETY: the device has written the piece, which is this thread's alone.
@@ -189,7 +194,9 @@ impl Run<'_> {
             host.packed_at(packed).enqueue(self.endpoint, self.service.raw(), Blocking::No, order)
         })?;
         // The wait that follows flushes too, so this only starts the device sooner.
-        self.note(self.service.flush());
+        if !self.service.starts_unasked() {
+            self.note(self.service.flush());
+        }
         Ok(Flight { host, packed, fence })
     }
 

@@ -103,9 +103,10 @@ impl Paths {
         match self.forced.unwrap_or_else(|| TransferPath::of(device)) {
             TransferPath::Staged if class != Some(0) && self.is_pinned(host) => Path::Direct,
             TransferPath::Staged if class.is_none() => Path::Lanes,
-            // The driver overlaps its copy with the bus. A slot only gains by not having to wait.
+            // The driver overlaps its copy with the bus, and a slot only gains by not having to
+            // wait. Told not to block, the driver is quick with a small write alone.
             TransferPath::Staged
-                if class != Some(0) && blocking && up && queue.timeline().seems_idle() =>
+                if up && blocking != (class == Some(0)) && queue.timeline().seems_idle() =>
             {
                 Path::Direct
             }

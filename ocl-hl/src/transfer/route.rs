@@ -229,9 +229,7 @@ impl<'a, E: Endpoint> Route<'a, E> {
         // SAFETY: it is one command with its order, and it blocks.
         let submitted = unsafe {
             command.run(false, |raw, order| -> Result<()> {
-                if timeline.root().polls && !(timeline.ends_soon() && order.wait.is_empty()) {
-                    timeline.wait_for_turn(order.wait)?;
-                }
+                timeline.sleep_until_near(order.wait)?;
                 Ok(host.enqueue(&self.endpoint, raw, Blocking::Yes, order)?)
             })
         }?;
@@ -325,8 +323,10 @@ impl<'a, E: Endpoint> Route<'a, E> {
         let start = self.mappable_at.unwrap_or_default();
         let access = self.access(host.direction);
         // SAFETY: the route lies inside the memory, and holds its borrow.
-        let (mapping, mapped) =
-            unsafe { Mapping::of_bytes(queue, self.memory, start..start + self.bytes(), access) }?;
+        let mapping = unsafe {
+            Mapping::of_bytes(queue, self.memory, start..start + self.bytes(), access, Blocking::No)
+        }?;
+        let mapped = mapping.event().ok_or_else(crate::event::no_event)?;
         mapped.wait().inspect_err(|error| {
             if access == Access::Overwrite {
                 mapping.leave_unwritten(error);

@@ -15,42 +15,49 @@ use super::vector::built_in_of;
 /// assert_eq!(float3.opencl_name().as_deref(), Some("float3"));
 /// ```
 #[derive(Clone, Copy)]
-pub struct HostType {
-    id: Option<TypeId>,
+pub struct HostType(&'static Facts);
+
+/// Behind a reference, since every argument of a launch carries its type.
+struct Facts {
+    id: fn() -> Option<TypeId>,
     name: fn() -> &'static str,
     size: usize,
 }
 
 impl HostType {
     /// Untyped memory, which fits a pointer to anything.
-    pub const ANY: Self = Self { id: None, name: || "any type", size: 0 };
+    pub const ANY: Self = Self(&Facts { id: || None, name: || "any type", size: 0 });
 
     /// Describes `T`.
     #[inline]
     pub fn of<T: 'static>() -> Self {
-        Self { id: Some(TypeId::of::<T>()), name: type_name::<T>, size: size_of::<T>() }
+        Self(
+            &const {
+                Facts { id: || Some(TypeId::of::<T>()), name: type_name::<T>, size: size_of::<T>() }
+            },
+        )
     }
 
     /// The size in bytes, or `None` for [`ANY`](Self::ANY).
     pub fn size(self) -> Option<usize> {
-        self.id.map(|_| self.size)
+        (self.0.id)().map(|_| self.0.size)
     }
 
     /// The OpenCL C scalar or vector that this type stands for, if there is one.
     pub fn opencl_name(self) -> Option<String> {
-        self.built_in().filter(|found| found.size() == self.size).map(|found| found.to_string())
+        self.built_in().filter(|found| found.size() == self.0.size).map(|found| found.to_string())
     }
 
     /// The lanes of a scalar, a vector, or an array as long as a vector.
     pub(crate) fn built_in(self) -> Option<BuiltIn> {
-        built_in_of(self.id?)
+        built_in_of((self.0.id)()?)
     }
 }
 
 impl PartialEq for HostType {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.id == other.id
+        std::ptr::eq(self.0, other.0) || (self.0.id)() == (other.0.id)()
     }
 }
 
@@ -59,7 +66,7 @@ impl Eq for HostType {}
 impl fmt::Display for HostType {
     /// The type's name, without module paths.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut paths = (self.name)().split_inclusive(['<', '[', '(', ' ']);
+        let mut paths = (self.0.name)().split_inclusive(['<', '[', '(', ' ']);
         paths.try_for_each(|path| f.write_str(path.rsplit("::").next().unwrap_or(path)))
     }
 }

@@ -1,8 +1,11 @@
 //! Waiting, awaiting, callbacks and user events.
 
+use std::pin::Pin;
 use std::sync::mpsc::channel;
+use std::task::{self, Waker};
 use std::time::Duration;
 
+use ocl_fault_driver::{Kind, Setup};
 use ocl_hl::{Buffer, Context, ErrorKind, Event, Queue, UserEvent};
 
 use crate::rig::*;
@@ -120,6 +123,67 @@ fn a_blocked_read_learns_that_its_user_event_failed() -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[test]
+fn a_blocked_map_learns_that_its_user_event_failed_and_leaves_nothing_mapped() -> Result<()> {
+    let device = gated_queue!().device().clone();
+    for (polls, writes) in [(false, false), (false, true), (true, false), (true, true)] {
+        let context =
+            Context::builder(std::slice::from_ref(&device)).polling_waits(polls).build()?;
+        let (queue, gate) = (Queue::new(&context, &device)?, UserEvent::new(&context)?);
+        let mut values = Buffer::<u32>::zeroed(&queue, 2)?;
+        values.fill(&queue.after([gate.event()]), .., 1)?;
+        std::thread::spawn(move || {
+            std::thread::sleep(Duration::from_millis(10));
+            drop(gate);
+        });
+        let mapped = if writes {
+            values.map_mut(&queue, ..).map(drop)
+        } else {
+            values.map(&queue, ..).map(drop)
+        };
+        assert_refused(mapped, ErrorKind::Cancelled, &[]);
+        assert_refused(values.to_vec(&queue), ErrorKind::Cancelled, &[]);
+        values.fill(&queue, .., 2)?;
+        assert_eq!(*values.map(&queue, ..)?, [2, 2]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_blocking_map_and_its_unmap_make_no_event() -> Result<()> {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        let queue = Queue::auto()?;
+        let mut values = Buffer::from_slice(&queue, &counting(3))?;
+        queue.finish()?;
+        let events = faults.counts(Kind::Event);
+        values.map_mut(&queue, ..)?[1] = 7;
+        assert_eq!(*values.map(&queue, ..)?, [1, 7, 3]);
+        queue.finish()?;
+        assert_eq!(faults.counts(Kind::Event), events);
+        Ok(())
+    })
+}
+
+/// A flush at each poll starves the other threads of an NVIDIA queue.
+#[test]
+fn a_task_that_is_polled_again_and_again_flushes_at_most_twice() -> Result<()> {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        let device = gated_queue!().device().clone();
+        let context =
+            Context::builder(std::slice::from_ref(&device)).polling_waits(true).build()?;
+        let (queue, gate) = (Queue::new(&context, &device)?, UserEvent::new(&context)?);
+        let mut marker = queue.after([gate.event()]).marker()?;
+        let (mut task, before) =
+            (task::Context::from_waker(Waker::noop()), faults.calls("clFlush"));
+        for _ in 0..100 {
+            assert!(Pin::new(&mut marker).poll(&mut task).is_pending());
+        }
+        assert!(faults.calls("clFlush") - before <= 2);
+        gate.complete()?;
+        Ok(block_on(marker)?)
+    })
 }
 
 #[test]

@@ -276,6 +276,24 @@ fn dynamic_arguments_get_the_same_checks() -> Result<()> {
 }
 
 #[test]
+fn dynamic_values_of_every_size_arrive() -> Result<()> {
+    let queue = Queue::auto()?;
+    let source = "kernel void keep(global long* out, char a, short b, int c, long d, float4 e) {
+        out[0] = a; out[1] = b; out[2] = c; out[3] = d; out[4] = e.w;
+    }";
+    let keep = Program::build(queue.context(), source)?.dyn_kernel("keep")?;
+    let mut out = Buffer::<i64>::zeroed(&queue, 5)?;
+    for n in [-1i8, 0, 5] {
+        let (b, c, d) = (i16::from(n) << 8, i32::from(n) << 24, i64::from(n) << 56);
+        let args = DynArgs::new().then(&mut out).then(n).then(b).then(c).then(d);
+        // SAFETY: the one work-item writes the five elements.
+        unsafe { keep.launch(&queue, 1, &args.then(Float4::new([0.0, 0.0, 0.0, n.into()]))) }?;
+        assert_eq!(out.to_vec(&queue)?, [n.into(), b.into(), c.into(), d, n.into()]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_buffer_dropped_under_its_launch_still_feeds_it() -> Result<()> {
     let queue = Queue::auto()?;
     let (add, mut kept) = (slow_add(&queue)?, Buffer::zeroed(&queue, 128)?);
