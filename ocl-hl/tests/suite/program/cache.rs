@@ -148,7 +148,8 @@ fn the_environment_chooses_the_folder_and_when_to_cache() -> Result<()> {
                 return Ok(());
             }
             let kept = mode == "always"
-                || (mode.is_empty() && driver_of(&context.devices()[0])? == Driver::Intel);
+                || (mode.is_empty()
+                    && matches!(driver_of(&context.devices()[0])?, Driver::Intel | Driver::Nvidia));
             assert_eq!([outcome(&builder)?, outcome(&builder)?], [(false, 2), (kept, 2)]);
             assert_eq!(entries(std::env::var("OCL_CACHE_DIR")?)?.len(), usize::from(kept));
             Ok(())
