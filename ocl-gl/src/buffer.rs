@@ -153,14 +153,18 @@ impl<T: Pod> Pair for BufferPair<T> {
 
     fn copy_in(&mut self, gl: Current<'_>, queue: &Queue) -> Result<()> {
         gl.checking(|| {
-            gl.read_store(&self.store(gl)?, |bytes| self.buffer.cast_mut()?.write(queue, .., bytes))
+            gl.read_store(&self.store(gl)?, queue, |bytes| {
+                self.buffer.cast_mut()?.write(queue, .., bytes)
+            })
         })
     }
 
     fn copy_out(&mut self, gl: Current<'_>, queue: &Queue) -> Result<()> {
         let buffer = self.buffer.cast()?;
         gl.checking(|| {
-            gl.write_store(&self.store(gl)?, buffer.memory(), |bytes| buffer.read(queue, .., bytes))
+            gl.write_store(&self.store(gl)?, queue, buffer.memory(), |bytes| {
+                buffer.read(queue, .., bytes)
+            })
         })
     }
 

@@ -252,7 +252,7 @@ impl<K: Kind, F: Format> Pair for ImagePair<K, F> {
         self.check(gl)?;
         let image = self.image.cast_mut::<Dynamic>()?;
         gl.checking(|| {
-            gl.read_surface(self.surface, self.shape, self.layout, |bytes| {
+            gl.read_surface(self.surface, self.shape, self.layout, queue, |bytes| {
                 image.write(queue, .., bytes)
             })
         })
@@ -262,9 +262,14 @@ impl<K: Kind, F: Format> Pair for ImagePair<K, F> {
         self.check(gl)?;
         let image = self.image.cast::<Dynamic>()?;
         gl.checking(|| {
-            gl.write_surface(self.surface, self.shape, self.layout, image.memory(), |bytes| {
-                image.read(queue, .., bytes)
-            })
+            gl.write_surface(
+                self.surface,
+                self.shape,
+                self.layout,
+                queue,
+                image.memory(),
+                |bytes| image.read(queue, .., bytes),
+            )
         })
     }
 

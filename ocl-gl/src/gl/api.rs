@@ -50,6 +50,7 @@ functions!(Functions {
     BindTexture(u32, u32);
     BlitFramebuffer(i32, i32, i32, i32, i32, i32, i32, i32, u32, u32);
     BufferData(u32, isize, *const c_void, u32);
+    BufferSubData(u32, isize, isize, *const c_void);
     CheckFramebufferStatus(u32) -> u32;
     CopyBufferSubData(u32, u32, isize, isize, isize);
     DeleteBuffers(i32, *const u32);
@@ -86,6 +87,7 @@ functions!(Functions {
 
 functions!(Desktop {
     ClampColor(u32, u32);
+    GetBufferSubData(u32, isize, isize, *mut c_void);
     GetTexImage(u32, i32, u32, u32, *mut c_void);
     TexSubImage1D(u32, i32, i32, i32, u32, u32, *const c_void);
 });

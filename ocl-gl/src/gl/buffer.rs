@@ -4,14 +4,15 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 
-use ocl_hl::Result;
 use ocl_hl::extend::{Memory, refuse};
+use ocl_hl::{Queue, Result};
 
 use super::Current;
 use super::constants::*;
+use super::scratch::Scratch;
 
-/// Up to this many bytes, a second copy costs less than a second wait for the device.
-const CHEAPER_THAN_A_WAIT: usize = 128 << 10;
+/// Up to this many bytes, a second copy on the host costs less than another wait for a device.
+const SMALL: usize = 128 << 10;
 
 /// A buffer for each direction, for what cannot be mapped itself. Each is made on first need, and
 /// grows to the largest object.
@@ -19,6 +20,7 @@ const CHEAPER_THAN_A_WAIT: usize = 128 << 10;
 pub(super) struct Staging {
     from_gl: Cell<u32>,
     to_gl: Cell<u32>,
+    pub(super) host: Scratch,
 }
 
 /// A buffer's storage, as it was found.
@@ -27,8 +29,8 @@ pub(crate) struct Store {
     name: u32,
     /// The part to copy.
     pub(crate) bytes: Range<usize>,
-    /// The `MAP_*_BIT`s that a map may ask for now.
-    maps: u32,
+    /// The storage's flags, as far as they can be used now.
+    flags: u32,
     is_persistently_mapped: bool,
 }
 
@@ -48,26 +50,39 @@ impl Current<'_> {
         if is_mapped && ask(BUFFER_ACCESS_FLAGS) as u32 & MAP_PERSISTENT_BIT == 0 {
             refuse!(Mapped, "OpenGL buffer {name} is mapped: call glUnmapBuffer first");
         }
-        let maps = match (is_mapped, self.api.has_immutable_buffers) {
+        let flags = match (is_mapped, self.api.has_immutable_buffers) {
             (true, _) => 0,
             (_, true) => ask(BUFFER_STORAGE_FLAGS) as u32,
-            _ => MAP_READ_BIT | MAP_WRITE_BIT,
+            _ => MAP_READ_BIT | MAP_WRITE_BIT | DYNAMIC_STORAGE_BIT,
         };
-        Ok(Store { name, bytes: 0..ask(BUFFER_SIZE), maps, is_persistently_mapped: is_mapped })
+        Ok(Store { name, bytes: 0..ask(BUFFER_SIZE), flags, is_persistently_mapped: is_mapped })
     }
 
     /// Shows `take` the store's bytes.
     pub(crate) fn read_store(
         self,
         store: &Store,
+        queue: &Queue,
         take: impl FnOnce(&[u8]) -> Result<()>,
     ) -> Result<()> {
         let Store { name, bytes, .. } = store;
         if bytes.is_empty() {
             return Ok(());
         }
-        if store.maps & MAP_READ_BIT != 0 {
+        if store.flags & MAP_READ_BIT != 0 {
             return self.read_mapped(*name, bytes.clone(), take);
+        }
+        if let Some(desktop) = self.api.desktop.as_ref().filter(|_| bytes.len() <= SMALL)
+            && let Some(mut host) = self.staging.host.take(queue, bytes.len())
+        {
+            let mut changes = self.changes();
+            changes.bind_buffer(COPY_READ_BUFFER, *name);
+            let [start, len] = [bytes.start, host.len()].map(usize::cast_signed);
+            // SAFETY: the context is current, and `host` has room for `len` bytes.
+            unsafe {
+                (desktop.GetBufferSubData)(COPY_READ_BUFFER, start, len, host.as_mut_ptr().cast())
+            };
+            return take(&host);
         }
         let fill = |staging| {
             self.copy_bytes(*name, bytes.clone(), staging, 0);
@@ -80,6 +95,7 @@ impl Current<'_> {
     pub(crate) fn write_store(
         self,
         store: &Store,
+        queue: &Queue,
         source: &Memory,
         give: impl FnOnce(&mut [u8]) -> Result<()>,
     ) -> Result<()> {
@@ -87,10 +103,23 @@ impl Current<'_> {
         if bytes.is_empty() {
             return Ok(());
         }
-        if store.maps & MAP_WRITE_BIT != 0 && bytes.len() > CHEAPER_THAN_A_WAIT {
+        if store.flags & MAP_WRITE_BIT != 0 && bytes.len() > SMALL {
             // The old contents are given up only for results that are known to be good.
             source.wait()?;
             return self.write_mapped(*name, bytes.clone(), MAP_INVALIDATE_RANGE_BIT, give);
+        }
+        if (store.flags & DYNAMIC_STORAGE_BIT != 0 && bytes.len() <= SMALL)
+            && let Some(mut host) = self.staging.host.take(queue, bytes.len())
+        {
+            give(&mut host)?;
+            let mut changes = self.changes();
+            changes.bind_buffer(COPY_WRITE_BUFFER, *name);
+            let [start, len] = [bytes.start, host.len()].map(usize::cast_signed);
+            // SAFETY: the context is current, and `host` holds `len` bytes.
+            unsafe {
+                (self.api.BufferSubData)(COPY_WRITE_BUFFER, start, len, host.as_ptr().cast())
+            };
+            return Ok(());
         }
         let staging = self.write_staged(bytes.len(), give)?;
         self.copy_bytes(staging, 0..bytes.len(), *name, bytes.start);

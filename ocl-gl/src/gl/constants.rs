@@ -27,6 +27,7 @@ pub(crate) const DEPTH_COMPONENT32F: u32 = 0x8CAC;
 pub(crate) const DEPTH_SCALE: u32 = 0x0D1E;
 pub(crate) const DRAW_FRAMEBUFFER: u32 = 0x8CA9;
 pub(crate) const DRAW_FRAMEBUFFER_BINDING: u32 = 0x8CA6;
+pub(crate) const DYNAMIC_STORAGE_BIT: u32 = 0x0100;
 pub(crate) const EXTENSIONS: u32 = 0x1F03;
 pub(crate) const FLOAT: u32 = 0x1406;
 pub(crate) const FRAMEBUFFER_COMPLETE: u32 = 0x8CD5;

@@ -4,6 +4,7 @@ mod api;
 mod buffer;
 pub(crate) mod constants;
 mod errors;
+mod scratch;
 mod state;
 mod texture;
 

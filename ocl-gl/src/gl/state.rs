@@ -77,7 +77,7 @@ impl<'a> Changes<'a> {
         }
     }
 
-    /// Makes reads fill `buffer` with tight rows of unaltered pixels.
+    /// Makes reads fill `buffer`, or host memory if that is 0, with tight rows of unaltered pixels.
     pub(super) fn pack_into(&mut self, buffer: u32) {
         self.bind_buffer(PIXEL_PACK_BUFFER, buffer);
         self.store(&[PACK_ALIGNMENT], 1);

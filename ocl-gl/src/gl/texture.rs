@@ -1,10 +1,10 @@
-//! The pixels of textures and renderbuffers, lent to the host through a staging buffer.
+//! The pixels of textures and renderbuffers, lent to the host.
 
 use std::fmt;
 use std::ptr::{null, null_mut};
 
-use ocl_hl::Result;
 use ocl_hl::extend::{Memory, refuse};
+use ocl_hl::{Queue, Result};
 
 use super::constants::*;
 use super::state::Changes;
@@ -98,32 +98,48 @@ impl<'a> Current<'a> {
         surface: Surface,
         shape: Shape,
         layout: Layout,
+        queue: &Queue,
         take: impl FnOnce(&[u8]) -> Result<()>,
     ) -> Result<()> {
+        let len = shape.bytes(layout);
         if surface.target == TEXTURE_BUFFER {
-            return self.read_store(&self.store_behind(surface, shape.bytes(layout))?, take);
+            return self.read_store(&self.store_behind(surface, len)?, queue, take);
         }
-        let fill = |staging| {
-            let mut changes = self.bind(surface)?;
-            changes.pack_into(staging);
-            let Surface { target, level, .. } = surface;
+        if let Some(mut host) = self.staging.host.take(queue, len) {
+            // SAFETY: `host` has room for the surface, as it has just been found.
+            unsafe { self.pack(surface, shape, layout, 0, host.as_mut_ptr()) }?;
+            return take(&host);
+        }
+        // SAFETY: the address is an offset in a buffer.
+        let fill = |staging| unsafe { self.pack(surface, shape, layout, staging, null_mut()) };
+        self.read_staged(len, fill, take)
+    }
+
+    /// Reads the pixels into `buffer` at the offset `start`, or with no buffer to that address.
+    ///
+    /// # Safety
+    /// If `buffer` is 0, `start` has room for them in tight rows. OpenGL checks a buffer's size.
+    unsafe fn pack(
+        self,
+        surface: Surface,
+        shape: Shape,
+        layout: Layout,
+        buffer: u32,
+        start: *mut u8,
+    ) -> Result<()> {
+        let mut changes = self.bind(surface)?;
+        changes.pack_into(buffer);
+        let (Surface { target, level, .. }, Layout { format, data_type, .. }) = (surface, layout);
+        // SAFETY: the context is current, the rows are tight, and the rest is passed on to the caller.
+        unsafe {
             match &self.api.desktop {
-                // SAFETY: the context is current, and the address is an offset in a buffer, whose
-                // size OpenGL checks.
-                Some(desktop) if target != RENDERBUFFER => unsafe {
-                    (desktop.GetTexImage)(
-                        target,
-                        level,
-                        layout.format,
-                        layout.data_type,
-                        null_mut(),
-                    );
+                Some(desktop) if target != RENDERBUFFER => {
+                    (desktop.GetTexImage)(target, level, format, data_type, start.cast());
                     Ok(())
-                },
-                _ => self.read_as_attachment(surface, shape, layout),
+                }
+                _ => self.read_as_attachment(surface, shape, layout, start),
             }
-        };
-        self.read_staged(shape.bytes(layout), fill, take)
+        }
     }
 
     /// Has `give` write all of the pixels, and is otherwise like [`read_surface`](Self::read_surface).
@@ -132,12 +148,14 @@ impl<'a> Current<'a> {
         surface: Surface,
         shape: Shape,
         layout: Layout,
+        queue: &Queue,
         source: &Memory,
         give: impl FnOnce(&mut [u8]) -> Result<()>,
     ) -> Result<()> {
         if surface.target == TEXTURE_BUFFER {
             return self.write_store(
                 &self.store_behind(surface, shape.bytes(layout))?,
+                queue,
                 source,
                 give,
             );
@@ -185,7 +203,16 @@ impl<'a> Current<'a> {
     }
 
     /// The only way to read a renderbuffer, and on OpenGL ES a texture.
-    fn read_as_attachment(self, surface: Surface, shape: Shape, layout: Layout) -> Result<()> {
+    ///
+    /// # Safety
+    /// As for [`pack`](Self::pack), which has set the state up.
+    unsafe fn read_as_attachment(
+        self,
+        surface: Surface,
+        shape: Shape,
+        layout: Layout,
+        start: *mut u8,
+    ) -> Result<()> {
         let ([width, height, layers], Layout { format, data_type, .. }) = (shape.size, layout);
         let mut changes = self.changes();
         self.without_conversion(&mut changes);
@@ -194,11 +221,9 @@ impl<'a> Current<'a> {
             if self.is_es() && !self.es_reads(layout) {
                 refuse!(Unsupported, "OpenGL ES cannot read {surface} back in its own format");
             }
-            let offset = shape.bytes(layout) / layers as usize * layer as usize;
-            let offset = std::ptr::without_provenance_mut(offset);
-            // SAFETY: the context is current, and the address is an offset in the caller's buffer,
-            // whose size OpenGL checks.
-            unsafe { (self.api.ReadPixels)(0, 0, width, height, format, data_type, offset) };
+            let at = start.wrapping_add(shape.bytes(layout) / layers as usize * layer as usize);
+            // SAFETY: the context is current, and the caller has room for each layer.
+            unsafe { (self.api.ReadPixels)(0, 0, width, height, format, data_type, at.cast()) };
         }
         Ok(())
     }

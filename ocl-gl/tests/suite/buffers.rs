@@ -89,15 +89,23 @@ fn every_transfer_path_carries_a_copy() -> Result<()> {
 
 #[test]
 fn immutable_and_persistently_mapped_buffers_work() -> Result<()> {
-    use glow::{MAP_COHERENT_BIT, MAP_PERSISTENT_BIT, MAP_READ_BIT, MAP_WRITE_BIT};
+    use glow::{
+        DYNAMIC_STORAGE_BIT, MAP_COHERENT_BIT, MAP_PERSISTENT_BIT, MAP_READ_BIT, MAP_WRITE_BIT,
+    };
     const PERSISTENT: u32 = MAP_READ_BIT | MAP_PERSISTENT_BIT | MAP_COHERENT_BIT;
     // SAFETY: the buffers last as long as their context, and the map is read between acquires.
     on_gl(|rig| unsafe {
         let gl = rig.gl;
         require!(gl.supported_extensions().contains("GL_ARB_buffer_storage"), "immutable buffers");
-        for (flags, len) in
-            [(0, 40_000), (MAP_READ_BIT, 3), (MAP_WRITE_BIT, 50_000), (PERSISTENT, 60_000)]
-        {
+        for (flags, len) in [
+            (0, 5),
+            (0, 40_000),
+            (DYNAMIC_STORAGE_BIT, 7),
+            (MAP_READ_BIT, 3),
+            (MAP_WRITE_BIT, 50_000),
+            (PERSISTENT, 9),
+            (PERSISTENT, 60_000),
+        ] {
             let (name, mut values) = (gl.create_buffer().unwrap(), Vec::from_iter(1..=len));
             let size = size_of_val::<[u32]>(&values) as i32;
             gl.bind_buffer(glow::ARRAY_BUFFER, Some(name));

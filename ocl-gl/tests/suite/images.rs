@@ -125,6 +125,22 @@ fn a_2d_texture() -> Result<()> {
     on_gl(|rig| texture(rig, Target::TEXTURE_2D, [7, 5]))
 }
 
+/// These go through a buffer of OpenGL's, where small ones go through host memory.
+#[test]
+fn images_of_over_4_mib_are_copied() -> Result<()> {
+    [COMPATIBILITY, ES].iter().try_for_each(|flavour| {
+        copying_on(flavour, |rig| {
+            let (size, place) = ([601, 590, 3], (glow::TEXTURE_2D_ARRAY, 0));
+            let [old, new] = [1, 2].map(|seed| pattern(4 * 601 * 590 * 3, seed));
+            let surface = Surface::new(rig.gl, place, INTEGERS, &size, &old);
+            // SAFETY: OpenGL uses it only between the acquires.
+            let mut image = unsafe { surface.import::<_, Bytes>(rig, Target::TEXTURE_2D_ARRAY) }?;
+            exchange(rig, &mut image, &old, &new)?;
+            exchange(rig, &mut image, &new, &old)
+        })
+    })
+}
+
 #[test]
 fn a_rectangle_texture() -> Result<()> {
     on_gl(|rig| texture(rig, Target::TEXTURE_RECTANGLE, [3, 5]))
