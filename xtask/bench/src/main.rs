@@ -51,6 +51,9 @@ struct Args {
     /// Time every feature of ocl-hl against the plain call instead, from 4 bytes to 4 GiB
     #[arg(long)]
     wide: bool,
+    /// With --wide, time the plain call twice, to show how far equal code drifts apart
+    #[arg(long, requires = "wide")]
+    control: bool,
     /// Sample each case for this long
     #[arg(long, value_parser = seconds)]
     seconds: Option<Duration>,
@@ -96,7 +99,11 @@ fn run(args: Args) -> Result<()> {
         (device.platform().name()?, device.info(info::device::DRIVER_VERSION)?);
     let description = format!("{} ({platform}, driver {driver})", device.name());
 
-    let (layout, millis) = if args.wide { (&wide::LAYOUT, 100) } else { (&table::LAYOUT, 600) };
+    let (layout, millis) = match (args.wide, args.control) {
+        (true, true) => (&wide::LAYOUT_WITH_CONTROL, 150),
+        (true, false) => (&wide::LAYOUT, 100),
+        (false, _) => (&table::LAYOUT, 600),
+    };
     let budget = Duration::from_millis(millis) / if args.quick { 4 } else { 1 };
     let mut runner = Runner {
         filters: args.filters,

@@ -69,6 +69,10 @@ impl Report {
         self.rows.iter().any(|row| row.case == case)
     }
 
+    pub fn has_control(&self) -> bool {
+        self.layout.columns.contains(&Name::Control)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
     }
@@ -112,6 +116,18 @@ impl Report {
     pub fn finish(mut self) -> Result<()> {
         let (behind, all) = (self.behind, self.rows.len());
         writeln!(self.table, "\n{}\nMore than 5% behind: {behind} of {all}.", self.layout.legend)?;
+        if self.has_control() {
+            let ratio = |row: &Row| {
+                Some(row.seconds.get(&Name::Control)? / row.seconds.get(&self.layout.plain)?)
+            };
+            let ratios: Vec<_> = self.rows.iter().filter_map(ratio).collect();
+            let behind = ratios.iter().filter(|&&ratio| ratio > BEHIND).count();
+            writeln!(
+                self.table,
+                "The control, which is the same code twice: {behind} of {}.",
+                ratios.len()
+            )?;
+        }
         if self.json {
             writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&self.rows)?)?;
         }

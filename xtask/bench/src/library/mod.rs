@@ -29,6 +29,8 @@ pub enum Name {
     Raw,
     Ocl,
     Opencl3,
+    /// `ocl-core` once more, in a context of its own.
+    Control,
 }
 
 impl Name {

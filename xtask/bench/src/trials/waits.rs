@@ -69,7 +69,7 @@ impl<'a, L: Library> Pace<'a, L> {
 pub fn case_name(time: Duration, how: &str) -> String {
     match time.as_micros() {
         micros @ ..1000 => format!("wait on a {micros} µs kernel, {how}"),
-        _ => format!("wait on a {} ms kernel, {how}", time.as_millis()),
+        micros => format!("wait on a {} ms kernel, {how}", micros as f64 / 1e3),
     }
 }
 

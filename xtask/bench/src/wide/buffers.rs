@@ -10,7 +10,7 @@ use ocl_hl::Buffer;
 
 use super::part::Part;
 use super::{Copies, Fills, Maps, Wide, compare, copy, fill, moving};
-use crate::host::check_same;
+use crate::host::check_each;
 use crate::library::core::{Held, event_of, wait};
 use crate::library::{Core, Hl, Library};
 use crate::measure::Trial;
@@ -32,8 +32,9 @@ pub(super) fn run(wide: &mut Wide<'_>) -> Result<()> {
         compare!(wide, moving("to_vec", span), |library, host| to_vec(library, host, span.bytes));
     }
     for span in wide.moderate_spans() {
-        compare!(wide, moving("from_slice", span), |library, _| {
-            from_slice(library, span, |data| library.buffer_of(data))
+        let words = Span::of(span.bytes.next_multiple_of(4));
+        compare!(wide, moving("from_slice and first use", words), |library, _| {
+            from_slice(library, words.bytes / 4, |data| library.buffer_of(data))
         });
         compare!(wide, moving("async write", span), |library, host| {
             up_from(library.range(span)?, host, vec![0; span.bytes], Owns::write_owned)
@@ -52,17 +53,24 @@ pub(super) fn run(wide: &mut Wide<'_>) -> Result<()> {
     Ok(())
 }
 
-/// A new buffer that holds the data. Dropping it is not timed.
+/// A new buffer that holds the data, up to its first use: a driver may keep its copy on the host
+/// until then. Dropping it is not timed.
 fn from_slice<'a, L: Library>(
     library: &'a L,
-    span: Span,
-    create: impl Fn(&[u8]) -> Result<L::Buffer<u8>> + 'a,
+    len: usize,
+    create: impl Fn(&[u32]) -> Result<L::Buffer<u32>> + 'a,
 ) -> Result<Trial<'a>> {
+    let add = library.kernel(&library.program()?, "add")?;
     Ok(Box::new(move |lap, host| {
-        let source = host.source(span);
-        let buffer = lap.time(|| create(source).and_then(|new| library.finish().map(|()| new)))?;
+        let source = &host.source[..len];
+        let buffer = lap.time(|| {
+            let mut buffer = create(source)?;
+            // SAFETY: the one work-item touches the first element.
+            unsafe { library.launch(&add, 1, &mut buffer, 0) }?;
+            library.finish().map(|()| buffer)
+        })?;
         if lap.is_checked {
-            check_same(&library.to_vec(&buffer, span.bytes)?, source)
+            check_each(&library.to_vec(&buffer, len)?, |at| source[at])
         } else {
             Ok(())
         }
@@ -82,7 +90,7 @@ impl Hl {
         Ok(Part::new(&self.queue, self.zeroed(span.end())?, span))
     }
 
-    fn buffer_of(&self, data: &[u8]) -> Result<Buffer<u8>> {
+    fn buffer_of(&self, data: &[u32]) -> Result<Buffer<u32>> {
         Ok(Buffer::from_slice(&self.queue, data)?)
     }
 }
@@ -106,15 +114,11 @@ impl Core {
         Linear::new(self, span)
     }
 
-    fn buffer_of(&self, data: &[u8]) -> Result<Held<cl::Mem>> {
+    fn buffer_of(&self, data: &[u32]) -> Result<Held<cl::Mem>> {
         // SAFETY: the handles are held.
         unsafe {
             let (flags, host) = (MemFlags::READ_WRITE, HostData::copy(data));
-            let buffer = Held(cl::create_buffer(self.context.0, flags, data.len(), host)?);
-            // A driver may keep its copy on the host until the first use.
-            let flags = cl::MigrationFlags::empty();
-            cl::enqueue_migrate_mem_objects(self.queue.0, &[buffer.0], flags, Order::default())?;
-            Ok(buffer)
+            Ok(Held(cl::create_buffer(self.context.0, flags, size_of_val(data), host)?))
         }
     }
 }

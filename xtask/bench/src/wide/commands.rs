@@ -11,7 +11,7 @@ use ocl_hl::{DynArgs, Queue};
 
 use super::{Wide, compare};
 use crate::library::core::{Held, event_of};
-use crate::library::{Core, Hl, Library, Mix};
+use crate::library::{Awaits, Core, Hl, Library, Mix};
 use crate::measure::Trial;
 use crate::runner::Case;
 use crate::trials::launches::{self, BATCH, check_first};
@@ -39,16 +39,29 @@ pub(super) fn run(wide: &mut Wide<'_>) -> Result<()> {
         let case = Case::new(format!("launch from {THREADS} threads, {what}")).per(THREADS * BATCH);
         compare!(wide, case, |library, _| threads(library, is_shared));
     }
+    for (queues, what) in [(Queues::Own, "a queue each"), (Queues::Shared, "one queue")] {
+        let case =
+            |how| Case::new(format!("{how} from {THREADS} threads, {what}")).per(THREADS * BATCH);
+        compare!(wide, case("finish"), |library, _| finishing_threads(library, queues));
+        compare!(wide, case(".await"), |library, _| awaiting_threads(library, queues));
+    }
     compare!(wide, Case::new("launch with a change of queue").per(CHANGES), |library, _| {
         queue_changes(library)
     });
     let pace = Pace::of(wide.core);
-    for time in [20, 1000, 10_000].map(Duration::from_micros) {
+    for time in [20, 1000, 2700, 10_000].map(Duration::from_micros) {
         let case = |how| Case::new(waits::case_name(time, how));
         compare!(wide, case("blocking"), |library, _| waits::blocking(library, pace.spin(time)?));
         compare!(wide, case("async"), |library, _| waits::awaited(library, pace.spin(time)?));
     }
     Ok(())
+}
+
+/// Whether each thread has a queue of its own.
+#[derive(Clone, Copy, PartialEq)]
+enum Queues {
+    Own,
+    Shared,
 }
 
 /// What these cases need beyond [`Library`].
@@ -83,28 +96,45 @@ fn query<'a, T: PartialEq + 'a>(wanted: T, ask: impl Fn() -> Result<T> + 'a) -> 
     }))
 }
 
-/// Each thread has its own queue and buffer. Starting the threads is timed too.
 fn threads<L: Commands>(library: &L, is_shared: bool) -> Result<Trial<'_>> {
+    let lock = (is_shared && L::NEEDS_LOCK).then(|| Mutex::new(()));
+    on_threads(
+        library,
+        Queues::Own,
+        if is_shared { 1 } else { THREADS },
+        move |own, add, data, value| {
+            let _guard = lock.as_ref().map(Mutex::lock);
+            // SAFETY: there is one element. The kernel is this thread's own, or locked here or by the
+            // library.
+            unsafe { own.launch(add, 1, data, value) }
+        },
+    )
+}
+
+/// Each thread has its own buffer, and one of the `kernels`. Starting them is timed too.
+fn on_threads<'a, L: Commands>(
+    library: &'a L,
+    queues: Queues,
+    kernels: u32,
+    launch: impl Fn(&L, &L::Kernel, &mut L::Buffer<u32>, u32) -> Result<()> + Sync + 'a,
+) -> Result<Trial<'a>> {
     let program = library.program()?;
-    let kernels = (0..if is_shared { 1 } else { THREADS }).map(|_| library.kernel(&program, "add"));
+    let kernels = (0..kernels).map(|_| library.kernel(&program, "add"));
     let kernels = kernels.collect::<Result<Vec<_>>>()?;
-    let lane = |_| library.sibling().and_then(|own| Ok((own.zeroed::<u32>(1)?, own)));
-    let mut lanes = (0..THREADS).map(lane).collect::<Result<Vec<_>>>()?;
-    let (lock, mut runs) = ((is_shared && L::NEEDS_LOCK).then(|| Mutex::new(())), 0u32);
+    let lane = |_| {
+        let own = (queues == Queues::Own).then(|| library.sibling()).transpose()?;
+        Ok((own.as_ref().unwrap_or(library).zeroed::<u32>(1)?, own))
+    };
+    let (mut lanes, mut runs) = ((0..THREADS).map(lane).collect::<Result<Vec<_>>>()?, 0u32);
     Ok(Box::new(move |lap, _| {
         let work = |own: &L, add: &L::Kernel, data: &mut L::Buffer<u32>| {
-            for value in 0..BATCH {
-                let _guard = lock.as_ref().map(Mutex::lock);
-                // SAFETY: there is one element. The kernel is this thread's own, or locked here
-                // or by the library.
-                unsafe { own.launch(add, 1, data, value) }?;
-            }
+            (0..BATCH).try_for_each(|value| launch(own, add, data, value))?;
             own.finish()
         };
         lap.time(|| {
             thread::scope(|scope| {
                 let started: Vec<_> = (lanes.iter_mut().zip(kernels.iter().cycle()))
-                    .map(|((data, own), add)| (&*own, add, data))
+                    .map(|((data, own), add)| (own.as_ref().unwrap_or(library), add, data))
                     .map(|(own, add, data)| scope.spawn(move || work(own, add, data)))
                     .collect();
                 started.into_iter().try_for_each(|thread| {
@@ -117,8 +147,24 @@ fn threads<L: Commands>(library: &L, is_shared: bool) -> Result<Trial<'_>> {
         lanes
             .iter()
             .filter(|_| lap.is_checked)
-            .try_for_each(|(data, own)| check_first(own, data, total))
+            .try_for_each(|(data, _)| check_first(library, data, total))
     }))
+}
+
+/// Each thread finishes the queue after each launch.
+fn finishing_threads<L: Commands>(library: &L, queues: Queues) -> Result<Trial<'_>> {
+    on_threads(library, queues, THREADS, |own, add, data, value| {
+        // SAFETY: there is one element, and the kernel is this thread's own.
+        unsafe { own.launch(add, 1, data, value) }.and_then(|()| own.finish())
+    })
+}
+
+/// Each thread awaits each launch.
+fn awaiting_threads<L: Commands + Awaits>(library: &L, queues: Queues) -> Result<Trial<'_>> {
+    // SAFETY: there is one element, and the kernel is this thread's own.
+    on_threads(library, queues, THREADS, |own, add, data, value| unsafe {
+        own.launch_and_await(add, data, value)
+    })
 }
 
 /// Two queues take turns on one buffer.

@@ -25,15 +25,20 @@ enum Shape {
     Texture([usize; 2]),
 }
 
-const SHAPES: [Shape; 8] = [
+const SHAPES: [Shape; 13] = [
+    Shape::Buffer(251),
     Shape::Buffer(12 * KIB),
+    Shape::Buffer(65_537),
+    Shape::Buffer(300_001),
     Shape::Buffer(MIB),
     Shape::Buffer(20 * MIB),
     Shape::Buffer(100_000_007),
+    Shape::Immutable(12 * KIB),
     Shape::Immutable(20 * MIB),
     Shape::Texture([61, 47]),
     Shape::Texture([640, 480]),
     Shape::Texture([1921, 1081]),
+    Shape::Texture([3840, 2160]),
 ];
 
 /// Uses an imported object once. It is shown the object's bytes if it brings room for them, and
@@ -128,6 +133,7 @@ fn imported<'a>(interop: &'a Interop, object: Object<'_>, writes: bool) -> Resul
 fn plain<'a>(object: Object<'a>, mut store: impl Store + 'a, writes: bool) -> Visit<'a> {
     let mut between = vec![0; store.span().bytes];
     Box::new(move |room| {
+        object.await_shader_stores();
         object.read(&mut between);
         store.write(&between)?;
         if let Some(room) = room {
@@ -220,6 +226,12 @@ impl<'a> Object<'a> {
                 self.gl.buffer_sub_data_u8_slice(ARRAY_BUFFER, 0, data);
             }
         }
+    }
+
+    /// A copy that does not know who wrote the object needs this, as an acquire does.
+    fn await_shader_stores(self) {
+        // SAFETY: it takes no pointer.
+        unsafe { self.gl.memory_barrier(ALL_BARRIER_BITS) }
     }
 
     fn finish(self) {

@@ -28,6 +28,9 @@ pub const LAYOUT: Layout = Layout {
              the plain call through ocl-core.",
 };
 
+pub const LAYOUT_WITH_CONTROL: Layout =
+    Layout { columns: &[Name::OclHl, Name::OclCore, Name::Control], ..LAYOUT };
+
 /// Round, odd and unaligned sizes.
 const SPANS: [Span; 10] = [
     Span::of(4),
@@ -46,7 +49,13 @@ const SPANS: [Span; 10] = [
 macro_rules! compare {
     ($wide:ident, $case:expr, |$library:ident, $host:pat_param| $trial:expr) => {
         $wide.runner.run($case, |$host| {
-            $crate::runner::trials!([$wide.hl, $wide.core], |$library| $trial)
+            let both: anyhow::Result<Vec<_>> =
+                $crate::runner::trials!([$wide.hl, $wide.core], |$library| $trial);
+            let control = $wide.control.map(|$library| $trial).transpose()?;
+            Ok(both?
+                .into_iter()
+                .chain(control.map(|it| ($crate::library::Name::Control, it)))
+                .collect())
         })?
     };
 }
@@ -56,6 +65,7 @@ struct Wide<'a> {
     runner: &'a mut Runner,
     hl: &'a Hl,
     core: &'a Core,
+    control: Option<&'a Core>,
     /// The most that a case may allocate at once, in bytes.
     largest: usize,
 }
@@ -84,10 +94,12 @@ impl Wide<'_> {
 
 pub fn run(runner: &mut Runner, device: &Device, quick: bool) -> Result<()> {
     // SAFETY: the device is borrowed for longer.
-    let core = &unsafe { Core::new(device.as_raw()) }?;
+    let core = || unsafe { Core::new(device.as_raw()) };
+    let (core, control) = (&core()?, runner.report.has_control().then(core).transpose()?);
     // A copy takes two buffers in each library.
-    let largest = size::largest(device, 4, quick)?;
-    let wide = &mut Wide { runner, hl: &Hl::new(device)?, core, largest };
+    let largest = size::largest(device, if control.is_some() { 6 } else { 4 }, quick)?;
+    let wide =
+        &mut Wide { runner, hl: &Hl::new(device)?, core, control: control.as_ref(), largest };
     buffers::run(wide)?;
     rects::run(wide)?;
     images::run(wide)?;
