@@ -3,11 +3,11 @@
 //! The driver gets a ticket, a number that is never reused, in place of a pointer. So a driver that
 //! calls twice, late, or after it refused the registration finds nothing, and frees nothing twice.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::ffi::{CStr, c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use crate::{Context, ContextNotify, Result};
 
@@ -15,8 +15,8 @@ use crate::{Context, ContextNotify, Result};
 type Once = Box<dyn FnOnce(*mut c_void, i32) + Send>;
 
 // No closure is run or dropped while one of these is locked.
-static PENDING: Mutex<BTreeMap<usize, Once>> = Mutex::new(BTreeMap::new());
-static LISTENERS: Mutex<BTreeMap<usize, Listener>> = Mutex::new(BTreeMap::new());
+static PENDING: LazyLock<Mutex<HashMap<usize, Once>>> = LazyLock::new(Mutex::default);
+static LISTENERS: LazyLock<Mutex<HashMap<usize, Listener>>> = LazyLock::new(Mutex::default);
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -1,7 +1,8 @@
 //! Events that the host completes.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::fmt;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use ocl_core::{self as cl, ExecutionStatus};
@@ -19,7 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 /// A second completer for each unset user event that an exit has to drop, by its handle's address.
 /// Intel's CPU runtime corrupts its heap if it shuts down with markers behind one.
-static UNSET: Lock<BTreeMap<usize, UserEvent>> = Lock::new(BTreeMap::new());
+static UNSET: LazyLock<Lock<HashMap<usize, UserEvent>>> = LazyLock::new(Lock::default);
 
 /// The one completer of an event that commands can wait for.
 ///

@@ -1,6 +1,6 @@
 //! Sub-buffers that outlive their views.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ pub(super) struct KeptViews {
     /// Made first, and never used. PoCL 7 covers what no sub-buffer covers with ones of its own,
     /// which a command then releases after the buffer has freed them.
     cover: Option<View>,
-    by_bytes: BTreeMap<(usize, usize), View>,
+    by_bytes: HashMap<(usize, usize), View>,
     tidy_at: usize,
 }
 

@@ -40,11 +40,13 @@ impl Target {
 
     /// One device of each name, each as a target of its own.
     pub(super) fn each_model(&self) -> Vec<Self> {
-        let mut models = self.devices.clone();
-        models.sort_by(|a, b| a.name().cmp(b.name()));
-        models.dedup_by(|a, b| a.name() == b.name());
-        let alone = |device| Self { context: self.context.clone(), devices: vec![device] };
-        models.into_iter().map(alone).collect()
+        let mut models = Vec::<Self>::new();
+        for device in &self.devices {
+            if models.iter().all(|known| known.devices[0].name() != device.name()) {
+                models.push(Self { context: self.context.clone(), devices: vec![device.clone()] });
+            }
+        }
+        models
     }
 
     pub(super) fn ids(&self) -> Vec<cl::Device> {

@@ -15,7 +15,7 @@ mod options;
 mod pending;
 mod source;
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -127,7 +127,7 @@ impl Program {
 
     fn new(built: Built) -> Result<Self> {
         let mut names = read_kernel_names(&built.handle, &built.target)?;
-        names.sort();
+        names.sort_unstable();
         names.dedup();
         Ok(Self(Arc::new(Inner::new(built, names))))
     }
@@ -288,11 +288,12 @@ impl Program {
         if let Some(answers) = self.0.answers.get() {
             return Ok(answers);
         }
-        let mut questions = BTreeSet::new();
+        let (mut questions, mut seen) = (Vec::new(), HashSet::new());
         for name in self.0.names.iter().filter(|_| !self.0.built.origin.units.is_empty()) {
             questions.extend(Question::about(&*self.signature(name)?));
         }
-        let answers = self.0.built.ask(&Vec::from_iter(questions))?;
+        questions.retain(|question| seen.insert(question.clone()));
+        let answers = self.0.built.ask(&questions)?;
         Ok(self.0.answers.get_or_init(|| answers))
     }
 

@@ -1,6 +1,6 @@
 //! Questions to the device's compiler, each put as a type whose spelling is the answer.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::device_type::{self, DeviceType, Layout, Role};
 use super::{ParamInfo, Signature};
@@ -11,7 +11,7 @@ const SPECIAL: [(&str, &str); 3] =
     [("void", "1"), ("sampler_t", "1"), ("queue_t", "defined __opencl_c_device_enqueue")];
 const ENUM: usize = 100;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Question {
     /// The size and class of the type of this name.
     Layout(String),
@@ -122,8 +122,8 @@ impl Question {
 /// The compiler's spellings. Devices and linked sources may each give their own.
 #[derive(Debug, Default)]
 pub(crate) struct Answers {
-    layouts: BTreeMap<String, Vec<Layout>>,
-    spellings: BTreeMap<String, String>,
+    layouts: HashMap<String, Vec<Layout>>,
+    spellings: HashMap<String, String>,
 }
 
 impl Answers {

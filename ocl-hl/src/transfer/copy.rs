@@ -89,12 +89,17 @@ fn prepared<T>(allocated: Option<Vec<T>>, len: usize) -> Result<Vec<T>> {
 /// Faulting in small pages takes several times as long as the transfer that fills them.
 #[cfg(target_os = "linux")]
 fn prefer_huge_pages(start: *mut u8, len: usize) {
+    // Declared here, since `libc` would add a second to a clean build.
+    unsafe extern "C" {
+        fn madvise(start: *mut std::ffi::c_void, len: usize, advice: i32) -> i32;
+    }
+    const MADV_HUGEPAGE: i32 = 14;
     const HUGE: usize = 2 << 20;
     if len >= 2 * HUGE {
         let skipped = start.addr().wrapping_neg() % HUGE;
         let pages = (len - skipped) / HUGE * HUGE;
         // SAFETY: this advice changes no contents and no access rights, of any range.
-        unsafe { libc::madvise(start.wrapping_add(skipped).cast(), pages, libc::MADV_HUGEPAGE) };
+        unsafe { madvise(start.wrapping_add(skipped).cast(), pages, MADV_HUGEPAGE) };
     }
 }
 
