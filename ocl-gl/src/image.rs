@@ -5,7 +5,7 @@ use std::fmt;
 use ocl_core::{self as cl, MemType};
 use ocl_hl::extend::refuse;
 use ocl_hl::{Context, KernelAccess, Need, Queue, Result};
-use ocl_image::{Dim2, Dynamic, Format, Image, ImageFormat, Kind, Pixels, supported_formats};
+use ocl_image::{Dim2, Dyn, Format, Image, ImageFormat, Kind, Pixels, supported_formats};
 
 use crate::gl::constants::*;
 use crate::gl::{Current, Layout, Shape, Surface};
@@ -37,7 +37,7 @@ use crate::{Interop, Mode, RenderbufferName, Target, TextureName, format};
 /// acquire(queue, Cleared(&mut canvas), |canvas| canvas.fill(queue, [0..64, 0..48], red))?;
 /// # Ok::<(), anyhow::Error>(())
 /// ```
-pub struct GlImage<K: Kind, F = Dynamic> {
+pub struct GlImage<K: Kind, F = Dyn> {
     source: ImageSource,
     size: K::Coords,
     format: ImageFormat,
@@ -208,7 +208,7 @@ impl<K: Kind, F: Format> GlImage<K, F> {
         self.size
     }
 
-    /// The format of the pixels. Where `F` is [`Dynamic`], a driver may share `GL_RGBA8` as BGRA.
+    /// The format of the pixels. Where `F` is [`Dyn`], a driver may share `GL_RGBA8` as BGRA.
     pub fn format(&self) -> ImageFormat {
         self.format
     }
@@ -250,7 +250,7 @@ impl<K: Kind, F: Format> Pair for ImagePair<K, F> {
 
     fn copy_in(&mut self, gl: Current<'_>, queue: &Queue) -> Result<()> {
         self.check(gl)?;
-        let image = self.image.cast_mut::<Dynamic>()?;
+        let image = self.image.cast_mut::<Dyn>()?;
         gl.checking(|| {
             gl.read_surface(self.surface, self.shape, self.layout, queue, |bytes| {
                 image.write(queue, .., bytes)
@@ -260,7 +260,7 @@ impl<K: Kind, F: Format> Pair for ImagePair<K, F> {
 
     fn copy_out(&mut self, gl: Current<'_>, queue: &Queue) -> Result<()> {
         self.check(gl)?;
-        let image = self.image.cast::<Dynamic>()?;
+        let image = self.image.cast::<Dyn>()?;
         gl.checking(|| {
             gl.write_surface(
                 self.surface,
@@ -274,7 +274,7 @@ impl<K: Kind, F: Format> Pair for ImagePair<K, F> {
     }
 
     fn zero(&mut self, queue: &Queue) -> Result<()> {
-        let image = self.image.cast_mut::<Dynamic>()?;
+        let image = self.image.cast_mut::<Dyn>()?;
         if has_1_2(queue.context()) {
             image.fill(queue, .., format::zero(image.format().data_type))
         } else {

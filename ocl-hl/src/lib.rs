@@ -65,6 +65,7 @@ pub use self::types::HostType;
 /// [`Command`](extend::Command), moves data along a [`Route`](extend::Route) and maps with a
 /// [`Mapping`](extend::Mapping). That gives it a buffer's ordering, zeroing and transfer speed.
 pub mod extend {
+    pub use crate::device::is_pocl_before_7;
     pub use crate::error::refuse;
     pub use crate::kernel::Binding;
     pub use crate::memory::{Access, Command, Mapping, Memory};

@@ -12,7 +12,7 @@ use image::codecs::{jpeg::JpegEncoder, png::PngEncoder};
 use image::{DynamicImage, ImageDecoder, ImageEncoder, ImageFormat, ImageReader};
 use ocl_hl::{Device, Program, Queue, info};
 use ocl_image::{
-    AddressingMode, Coordinates, Dim2, Dynamic, FilterMode, Image2d, ReadImage, Sampler, WriteImage,
+    AddressingMode, Coordinates, Dim2, Dyn, FilterMode, Image2d, ReadImage, Sampler, WriteImage,
 };
 use zune_jpeg::zune_core::options::DecoderOptions;
 
@@ -47,7 +47,7 @@ fn blur(queue: &Queue, picture: &DynamicImage) -> Result<DynamicImage> {
     let edges = AddressingMode::CLAMP_TO_EDGE;
     let clamped = Sampler::new(context, Coordinates::Pixels, edges, FilterMode::NEAREST)?;
 
-    let from = Image2d::<Dynamic>::from_dynamic_image(queue, picture)?;
+    let from = Image2d::<Dyn>::from_dynamic_image(queue, picture)?;
     let mut to = Image2d::with_format(queue, from.format()).zeroed(from.size())?;
     // SAFETY: the sampler keeps reads inside `from`, and each work-item writes its own pixel of `to`.
     unsafe { kernel.launch(queue, from.size(), (&from, &clamped, &mut to)) }?;

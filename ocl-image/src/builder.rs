@@ -11,7 +11,7 @@ use crate::limits::check_size;
 use crate::pixels::Untyped;
 use crate::region::Padding;
 use crate::support::{all_support, check_format};
-use crate::{Dynamic, Format, Image, ImageFormat, Kind, Pitched};
+use crate::{Dyn, Format, Image, ImageFormat, Kind, Pitched};
 
 /// What is assumed of a vendor's format until the driver has made the image: four floats.
 const USUAL_LARGEST_PIXEL: usize = 16;
@@ -33,7 +33,7 @@ const USUAL_LARGEST_PIXEL: usize = 16;
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct ImageBuilder<'a, K, F = Dynamic> {
+pub struct ImageBuilder<'a, K, F = Dyn> {
     pub(crate) queue: &'a Queue,
     pub(crate) format: ImageFormat,
     pub(crate) padding: Padding,

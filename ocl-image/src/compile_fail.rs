@@ -77,8 +77,8 @@ pairs! {
         "scope(|s| { a.write_scoped(s, q, .., &host)?; Ok(()) })?; host[0] = 1"
     }
     adopting_an_image_without_unsafe {
-        "Image2d::<Dynamic>::adopt_raw(q.context(), a.into_raw(q)?)?"
-        "unsafe { Image2d::<Dynamic>::adopt_raw(q.context(), a.into_raw(q)?) }?"
+        "Image2d::<Dyn>::adopt_raw(q.context(), a.into_raw(q)?)?"
+        "unsafe { Image2d::<Dyn>::adopt_raw(q.context(), a.into_raw(q)?) }?"
     }
     adopting_a_sampler_without_unsafe {
         "let _ = |raw| Sampler::adopt_raw(q.context(), raw)"

@@ -56,17 +56,17 @@ macro_rules! for_color {
 impl<F: Format> Image<Dim2, F> {
     /// A copy of `picture`. A kernel reads grey as red, an absent colour as 0 and absent alpha as 1.
     ///
-    /// A [`Dynamic`](crate::Dynamic) image gets the picture's own channels if the device has such a
+    /// A [`Dyn`](crate::Dyn) image gets the picture's own channels if the device has such a
     /// format, and otherwise RGBA. The channel type stays, so nothing is lost.
     ///
     /// ```
     /// use ocl_hl::Queue;
     /// use ocl_image::image::{Rgb, RgbImage};
-    /// use ocl_image::{Dynamic, Image2d};
+    /// use ocl_image::{Dyn, Image2d};
     ///
     /// let queue = Queue::auto()?;
     /// let picture = RgbImage::from_pixel(3, 2, Rgb([10, 20, 30]));
-    /// let image = Image2d::<Dynamic>::from_image_buffer(&queue, &picture)?;
+    /// let image = Image2d::<Dyn>::from_image_buffer(&queue, &picture)?;
     /// assert_eq!(image.to_image_buffer::<Rgb<u8>>(&queue)?, picture);
     /// # Ok::<(), ocl_hl::Error>(())
     /// ```

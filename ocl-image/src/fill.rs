@@ -1,19 +1,19 @@
 //! Filling and zeroing.
 
-use ocl_hl::extend::{Access, Command};
+use ocl_hl::extend::{Access, Command, is_pocl_before_7};
 use ocl_hl::ocl_core::{self as cl, ImageRegion, MemType};
 use ocl_hl::{Buffer, Need, Queue, Result};
 
 use crate::format::{Color, channel_names};
 use crate::support::{all_support, is_rusticl, zero_color};
-use crate::{Dynamic, FillColor, Format, Image1d, Kind, Pixels, Region};
+use crate::{Dyn, FillColor, Format, Image1d, Kind, Pixels, Region};
 
 /// Every device allows a 1D image this wide.
 const SEED_PIXELS: usize = 2048;
 
 /// In a 1D image over a buffer, PoCL 3 crashes and Rusticl fills the wrong bytes.
 fn cannot_fill_in_a_buffer(queue: &Queue) -> Result<bool> {
-    Ok(is_rusticl(queue)? || queue.device().platform().is_pocl_before_7()?)
+    Ok(is_rusticl(queue)? || is_pocl_before_7(queue.device().platform())?)
 }
 
 impl<K: Kind, F: Format> Pixels<K, F> {
@@ -95,7 +95,7 @@ impl<K: Kind, F: Format> Pixels<K, F> {
         }
         if !self.fill_sets_every_bit() || !all_support(self.context(), Need::V1_2) {
             let zeros = Buffer::<u8>::zeroed(queue, image.bytes_of(all))?;
-            return self.cast_mut::<Dynamic>()?.copy_from_buffer(queue, .., &zeros, ..);
+            return self.cast_mut::<Dyn>()?.copy_from_buffer(queue, .., &zeros, ..);
         }
         let zero = zero_color(image.format.data_type);
         // SAFETY: the memory is new, and keeps its object live for as long as it has the closure.

@@ -25,19 +25,20 @@ use std::fmt::Debug;
 use std::marker::PhantomData;
 
 pub use half::f16;
+pub use ocl_hl::Dyn;
 use ocl_hl::Pod;
 
 use crate::private::Sealed;
 use crate::{ChannelOrder, ChannelType, FillColor, ImageFormat};
 
-/// The format of an image: a [`FixedFormat`], or [`Dynamic`].
+/// The format of an image: a [`FixedFormat`], or [`Dyn`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is no image format",
     note = "put a channel order around a channel type that goes with it, such as `Rgba<Unorm8>`"
 )]
 #[doc(alias = "cl_image_format")]
 pub trait Format: Sealed + Send + Sync + 'static {
-    /// What host slices and buffers hold: a pixel, or for [`Dynamic`] a byte.
+    /// What host slices and buffers hold: a pixel, or for [`Dyn`] a byte.
     type Element: Pod + Debug + Send + Sync;
     /// What a fill takes.
     type Color: Color;
@@ -51,14 +52,11 @@ pub trait FixedFormat: Format {
     const FORMAT: ImageFormat;
 }
 
-/// In place of a format that is known only at run time, such as a vendor's own. Host data is bytes,
-/// while regions and pitches still count pixels.
-#[derive(Clone, Copy, Debug)]
-pub enum Dynamic {}
+impl Sealed for Dyn {}
 
-impl Sealed for Dynamic {}
-
-impl Format for Dynamic {
+/// A format that is known only at run time, such as a vendor's own. Host data is bytes, while
+/// regions and pitches still count pixels.
+impl Format for Dyn {
     type Element = u8;
     type Color = FillColor;
     const FIXED: Option<ImageFormat> = None;

@@ -6,7 +6,7 @@ use ocl_hl::extend::{Access, Binding};
 use ocl_hl::ocl_core::{AccessQualifier, MemType};
 use ocl_hl::{Arg, ArgFor, KernelAccess, Param, ParamKind};
 
-use crate::{ChannelOrder, Dynamic, FixedFormat, Format, ImageFormat, Kind};
+use crate::{ChannelOrder, Dyn, FixedFormat, Format, ImageFormat, Kind};
 use crate::{Image, ImageView, ImageViewMut, Pixels, Sampler};
 
 fn param_kind<K: Kind>(format: Option<ImageFormat>, access: AccessQualifier) -> ParamKind {
@@ -24,7 +24,7 @@ macro_rules! params {
     ($($(#[$doc:meta])* $name:ident: $access:ident;)*) => {$(
         $(#[$doc])*
         #[derive(Debug)]
-        pub struct $name<K, F = Dynamic>(PhantomData<(K, F)>);
+        pub struct $name<K, F = Dyn>(PhantomData<(K, F)>);
 
         impl<K: Kind, F: Format> Param for $name<K, F> {
             fn kind() -> ParamKind {

@@ -50,7 +50,7 @@ pub use ocl_hl::ocl_core::{
 pub use self::builder::ImageBuilder;
 #[cfg(feature = "image")]
 pub use self::convert::HostPixel;
-pub use self::format::{Dynamic, FixedFormat, Format};
+pub use self::format::{Dyn, FixedFormat, Format};
 pub use self::kernel::{ReadImage, ReadWriteImage, WriteImage};
 pub use self::kind::{Dim1, Dim1Array, Dim1Buffer, Dim2, Dim2Array, Dim3, Kind, OverBuffer};
 pub use self::map::{ImageMap, ImageMapMut};

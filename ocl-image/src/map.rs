@@ -10,7 +10,7 @@ use ocl_hl::ocl_core::{self as cl, Blocking, MemType, Pitch};
 use ocl_hl::{Event, PendingMap, Queue, Result};
 
 use crate::kind::{own_axes, three_axes};
-use crate::{Dynamic, FixedFormat, Format, Kind, Pixels, Region};
+use crate::{Dyn, FixedFormat, Format, Kind, Pixels, Region};
 
 impl<K: Kind, F: Format> Pixels<K, F> {
     /// Waits for pending writes, and shows `region` to the host until the guard is dropped.
@@ -147,7 +147,7 @@ fn checked_pitch<T>(
 /// Mapped pixels, which follow the driver's pitches. Dropping it unmaps them.
 ///
 /// Coordinates count from the first pixel of the mapped region. Indexing with them gives a pixel,
-/// or the bytes of a [`Dynamic`] one, and panics outside the region, as a slice does.
+/// or the bytes of a [`Dyn`] one, and panics outside the region, as a slice does.
 ///
 /// ```
 /// use ocl_hl::Queue;
@@ -162,7 +162,7 @@ fn checked_pitch<T>(
 /// # Ok::<(), ocl_hl::Error>(())
 /// ```
 #[doc(alias = "clEnqueueUnmapMemObject")]
-pub struct ImageMap<'a, K, F: Format = Dynamic> {
+pub struct ImageMap<'a, K, F: Format = Dyn> {
     /// `None` if it is empty.
     mapping: Option<Mapping<'a>>,
     start: NonNull<F::Element>,
@@ -190,7 +190,7 @@ pub struct ImageMap<'a, K, F: Format = Dynamic> {
 /// assert_eq!(image.to_vec(&queue)?, [1, 2, 3, 0, 0, 9]);
 /// # Ok::<(), ocl_hl::Error>(())
 /// ```
-pub struct ImageMapMut<'a, K, F: Format = Dynamic>(ImageMap<'a, K, F>);
+pub struct ImageMapMut<'a, K, F: Format = Dyn>(ImageMap<'a, K, F>);
 
 // SAFETY: it stands for shared slices of plain numbers, and any thread may unmap.
 unsafe impl<K: Kind, F: Format> Send for ImageMap<'_, K, F> {}
@@ -324,7 +324,7 @@ macro_rules! indexing {
 }
 
 indexing!([F: FixedFormat] F => F::Element, 0);
-indexing!([] Dynamic => [u8], ..);
+indexing!([] Dyn => [u8], ..);
 
 impl<K: Kind, F: Format> fmt::Debug for ImageMap<'_, K, F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -9,7 +9,7 @@ use ocl_hl::{Context, ErrorCode, Need, Queue, Result, TransferError, info};
 use crate::pixels::{Parent, Untyped, derefs_to_pixels};
 use crate::support::all_support;
 use crate::{Dim1, Dim1Array, Dim1Buffer, Dim2, Dim2Array, Dim3};
-use crate::{Dynamic, FixedFormat, Format, ImageBuilder, ImageFormat, Kind};
+use crate::{Dyn, FixedFormat, Format, ImageBuilder, ImageFormat, Kind};
 
 /// An image of kind `K` and format `F` with one owner. Its methods are those of
 /// [`Pixels`](crate::Pixels), which it derefs to.
@@ -29,7 +29,7 @@ use crate::{Dynamic, FixedFormat, Format, ImageBuilder, ImageFormat, Kind};
 /// # Ok::<(), ocl_hl::Error>(())
 /// ```
 #[doc(alias("cl_mem", "clReleaseMemObject"))]
-pub struct Image<K, F = Dynamic> {
+pub struct Image<K, F = Dyn> {
     pub(crate) image: Untyped,
     types: PhantomData<(K, F)>,
 }
@@ -37,17 +37,17 @@ pub struct Image<K, F = Dynamic> {
 derefs_to_pixels!(mut Image);
 
 /// An [`Image`] of one row.
-pub type Image1d<F = Dynamic> = Image<Dim1, F>;
+pub type Image1d<F = Dyn> = Image<Dim1, F>;
 /// An [`Image`] of one row, in a buffer of its own. [`Image::over`] uses a buffer of yours.
-pub type Image1dBuffer<F = Dynamic> = Image<Dim1Buffer, F>;
+pub type Image1dBuffer<F = Dyn> = Image<Dim1Buffer, F>;
 /// An [`Image`] whose layers are rows.
-pub type Image1dArray<F = Dynamic> = Image<Dim1Array, F>;
+pub type Image1dArray<F = Dyn> = Image<Dim1Array, F>;
 /// An [`Image`] with a width and a height.
-pub type Image2d<F = Dynamic> = Image<Dim2, F>;
+pub type Image2d<F = Dyn> = Image<Dim2, F>;
 /// An [`Image`] whose layers have a width and a height.
-pub type Image2dArray<F = Dynamic> = Image<Dim2Array, F>;
+pub type Image2dArray<F = Dyn> = Image<Dim2Array, F>;
 /// An [`Image`] with a width, a height and a depth.
-pub type Image3d<F = Dynamic> = Image<Dim3, F>;
+pub type Image3d<F = Dyn> = Image<Dim3, F>;
 
 impl<K: Kind, F: FixedFormat> Image<K, F> {
     /// An image whose bytes are all zero. They cost nothing if the first use overwrites them all.
@@ -73,7 +73,7 @@ impl<K: Kind, F: FixedFormat> Image<K, F> {
     }
 }
 
-impl<K: Kind> Image<K, Dynamic> {
+impl<K: Kind> Image<K, Dyn> {
     /// For an image whose format is known only at run time.
     ///
     /// ```
@@ -86,13 +86,13 @@ impl<K: Kind> Image<K, Dynamic> {
     /// assert_eq!(image.to_vec(&queue)?, vec![0u8; 6 * image.pixel_size()]);
     /// # Ok::<(), ocl_hl::Error>(())
     /// ```
-    pub fn with_format(queue: &Queue, format: ImageFormat) -> ImageBuilder<'_, K, Dynamic> {
+    pub fn with_format(queue: &Queue, format: ImageFormat) -> ImageBuilder<'_, K, Dyn> {
         ImageBuilder::new(queue, format)
     }
 }
 
 impl<K: Kind, F: Format> Image<K, F> {
-    /// The same image as [`Dynamic`], or a dynamic one as its fixed format.
+    /// The same image as [`Dyn`], or a dynamic one as its fixed format.
     ///
     /// # Errors
     /// The image has another format than `G`. The error hands it back.

@@ -10,7 +10,7 @@ use ocl_hl::{Context, KernelAccess, Query, Queue, Result, info};
 
 use crate::format::describe;
 use crate::kind::own_axes;
-use crate::{Dynamic, Format, HostRegion, ImageFormat, Kind};
+use crate::{Dyn, Format, HostRegion, ImageFormat, Kind};
 
 /// The most that a transfer keeps in one piece.
 const LARGEST_PIXEL: usize = 64;
@@ -77,7 +77,7 @@ impl Untyped {
         if self.pixel_size != size_of::<F::Element>() {
             refuse!(
                 Unsupported,
-                "the driver gives a pixel of {} {} bytes, not {}; use the Dynamic format",
+                "the driver gives a pixel of {} {} bytes, not {}; use the Dyn format",
                 describe(wanted),
                 self.pixel_size,
                 size_of::<F::Element>()
@@ -141,7 +141,7 @@ impl Untyped {
 /// context, the image is still mapped, its flags forbid the use, or its contents come from a
 /// command that failed.
 #[repr(transparent)]
-pub struct Pixels<K, F = Dynamic> {
+pub struct Pixels<K, F = Dyn> {
     types: PhantomData<(K, F)>,
     /// Always one.
     image: [Untyped],
@@ -214,7 +214,7 @@ impl<K: Kind, F: Format> Pixels<K, F> {
         kernel_access_of(self.memory())
     }
 
-    /// The same image as [`Dynamic`], or a dynamic one as its fixed format.
+    /// The same image as [`Dyn`], or a dynamic one as its fixed format.
     ///
     /// # Errors
     /// The image has another format than `G`.

@@ -11,7 +11,7 @@ use ocl_hl::{
 
 use crate::kind::three_axes;
 use crate::pixels::{Parent, Untyped, derefs_to_pixels, kernel_access_of};
-use crate::{Dynamic, FixedFormat, Format, Image, ImageBuilder, Kind, OverBuffer, Pixels};
+use crate::{Dyn, FixedFormat, Format, Image, ImageBuilder, Kind, OverBuffer, Pixels};
 
 /// A borrowed buffer seen as an image, for reading. It derefs to [`Pixels`].
 ///
@@ -26,7 +26,7 @@ use crate::{Dynamic, FixedFormat, Format, Image, ImageBuilder, Kind, OverBuffer,
 /// assert_eq!(image.to_vec(&queue)?, [0.5, 1.5]);
 /// # Ok::<(), ocl_hl::Error>(())
 /// ```
-pub struct ImageView<'a, K, F = Dynamic> {
+pub struct ImageView<'a, K, F = Dyn> {
     image: Untyped,
     borrow: PhantomData<&'a Pixels<K, F>>,
 }
@@ -45,7 +45,7 @@ pub struct ImageView<'a, K, F = Dynamic> {
 /// assert_eq!(buffer.to_vec(&queue)?, [0, 7, 8, 0]);
 /// # Ok::<(), ocl_hl::Error>(())
 /// ```
-pub struct ImageViewMut<'a, K, F = Dynamic> {
+pub struct ImageViewMut<'a, K, F = Dyn> {
     image: Untyped,
     borrow: PhantomData<&'a mut Pixels<K, F>>,
 }

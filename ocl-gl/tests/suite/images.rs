@@ -5,7 +5,7 @@ use ocl_fault_driver::Setup;
 use ocl_gl::{Cleared, GlImage, ImageSource, Mode, Target, acquire};
 use ocl_hl::{ErrorKind, KernelAccess, Need, Program, WorkSize};
 use ocl_image::format::{Bgra, Depth, R, Rg, Rgba, Snorm8, Snorm16, Srgba, Unorm8, Unorm16, f16};
-use ocl_image::{Dim2, Dynamic, FixedFormat, Kind, ReadImage, WriteImage, supported_formats};
+use ocl_image::{Dim2, Dyn, FixedFormat, Kind, ReadImage, WriteImage, supported_formats};
 use ocl_testkit::{
     Driver, LEAKS_ON_PURPOSE, exclude_driver_bug, exclude_unsupported, in_own_process, require,
 };
@@ -191,7 +191,7 @@ fn opengl_es_images_are_copied() -> Result<()> {
         let (old, new) = (pattern(len, 1), pattern(len, 2));
         let surface = Surface::new(rig.gl, (target.number(), 0), COLOUR, size.as_ref(), &old);
         // SAFETY: OpenGL reads it after the acquire.
-        exchange(rig, &mut unsafe { surface.import::<K, Dynamic>(rig, target) }?, &old, &new)?;
+        exchange(rig, &mut unsafe { surface.import::<K, Dyn>(rig, target) }?, &old, &new)?;
         assert_eq!(surface.contents(), new);
         Ok(())
     }
@@ -213,7 +213,7 @@ pub(crate) fn exchange<K: Kind, F: ocl_image::Format>(
 ) -> Result<()> {
     let described = format!("{image:?}");
     Ok(acquire(rig.queue, image, |image| {
-        let image = image.cast_mut::<Dynamic>()?;
+        let image = image.cast_mut::<Dyn>()?;
         assert_eq!(image.to_vec(rig.queue)?, old, "{described}");
         image.write(rig.queue, .., new)
     })?)
@@ -301,7 +301,7 @@ fn the_queries_name_the_object() -> Result<()> {
         let (face, queue) = (FACES[4], rig.queue);
         let surface = Surface::new(rig.gl, (face.number(), 0), INTEGERS, &[4, 4], &[0; 64]);
         // SAFETY: OpenGL does not use it again.
-        let image = unsafe { surface.import::<_, Dynamic>(rig, face) }?;
+        let image = unsafe { surface.import::<_, Dyn>(rig, face) }?;
         let (name, target) = (surface.name, glow::TEXTURE_CUBE_MAP_POSITIVE_Z);
         assert_eq!(image.source(), ImageSource::Texture { name: name.into(), target, level: 0 });
         assert_eq!(image.format(), Bytes::FORMAT);
@@ -356,15 +356,14 @@ fn a_wrong_name_target_level_or_format_is_refused() -> Result<()> {
     on_gl(|rig| unsafe {
         use ErrorKind::{InvalidInput, Unsupported};
         let (gl, interop) = (rig.gl, rig.interop);
-        let flat =
-            |name: u32, level| interop.texture::<_, Dynamic>(Target::TEXTURE_2D, name, level);
+        let flat = |name: u32, level| interop.texture::<_, Dyn>(Target::TEXTURE_2D, name, level);
         let name = Surface::new(gl, (TEXTURE_2D, 0), COLOUR, &[2, 2], &[0; 16]).name;
         assert_refused(flat(12_345, 0), InvalidInput, &["texture 12345", "deleted"]);
-        assert_refused(interop.renderbuffer::<Dynamic>(0), InvalidInput, &["renderbuffer 0"]);
+        assert_refused(interop.renderbuffer::<Dyn>(0), InvalidInput, &["renderbuffer 0"]);
         for level in [1, 99, u32::MAX] {
             assert_refused(flat(name, level), InvalidInput, &[&format!("level {level}")]);
         }
-        let deep = interop.texture::<_, Dynamic>(Target::TEXTURE_3D, name, 0);
+        let deep = interop.texture::<_, Dyn>(Target::TEXTURE_3D, name, 0);
         assert_refused(deep, InvalidInput, &["not of the target"]);
         let floats = interop.texture::<_, R<f32>>(Target::TEXTURE_2D, name, 0);
         assert_refused(floats, InvalidInput, &["RGBA UNORM_INT8", "R FLOAT"]);
@@ -374,7 +373,7 @@ fn a_wrong_name_target_level_or_format_is_refused() -> Result<()> {
 
         let renderbuffer = gl.create_renderbuffer().unwrap();
         gl.bind_renderbuffer(RENDERBUFFER, Some(renderbuffer));
-        let import = || interop.renderbuffer::<Dynamic>(renderbuffer.0.get());
+        let import = || interop.renderbuffer::<Dyn>(renderbuffer.0.get());
         assert_refused(import(), InvalidInput, &["no storage"]);
         let samples = gl.get_parameter_i32(glow::MAX_SAMPLES);
         if samples < 2 {

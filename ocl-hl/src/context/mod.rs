@@ -20,6 +20,7 @@ use crate::transfer::Paths;
 use crate::{Device, Error, ErrorKind, Owned, Result};
 
 pub(crate) const INTEL: &str = "Intel(R) OpenCL";
+pub(crate) const NVIDIA: &str = "NVIDIA CUDA";
 pub(crate) const POCL: &str = "Portable Computing Language";
 
 /// Devices of one platform that share memory, programs and events. Clones are the same context.

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use crate::event::{Outcome, drop_after, poll_for};
+use crate::event::{Outcome, drop_after_holding, poll_for};
 use crate::lock::Lock;
 use crate::queue::{Stamp, Timeline};
 
@@ -80,7 +80,7 @@ impl Releases {
         if let Some(queues) = &self.queues {
             let queues: Vec<_> = queues.lock().iter().filter_map(Weak::upgrade).collect();
             let ends: Vec<_> = queues.iter().filter_map(Timeline::end_so_far).collect();
-            drop_after(Stamp::events(&ends), (value, self.waiting.clone()));
+            drop_after_holding(Stamp::events(&ends), value, self.waiting.clone());
         }
     }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use ocl_core::{self as cl, Capabilities, DeviceType, Need, Partition, Query, Version, info};
 
-pub use self::platform::Platform;
+pub use self::platform::{Platform, is_pocl_before_7};
 use crate::Result;
 use crate::owned::Reference;
 

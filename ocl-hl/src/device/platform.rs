@@ -51,17 +51,6 @@ impl Platform {
         self.info(info::platform::NAME)
     }
 
-    /// Whether this is a PoCL that mishandles 1D images over buffers. For use by memory types.
-    ///
-    /// # Errors
-    /// The driver does not answer.
-    #[doc(hidden)]
-    pub fn is_pocl_before_7(&self) -> Result<bool> {
-        let version = self.info(info::platform::VERSION)?.to_lowercase();
-        let major = version.split_once(" pocl ").and_then(|(_, rest)| rest.split_once('.'));
-        Ok(major.is_some_and(|(major, _)| major.parse().is_ok_and(|major: u32| major < 7)))
-    }
-
     /// Asks the driver one of [`info::platform`].
     ///
     /// # Errors
@@ -94,6 +83,16 @@ impl Platform {
     pub unsafe fn from_raw(platform: cl::Platform) -> Self {
         Self(platform)
     }
+}
+
+/// Whether `platform` is a PoCL that mishandles 1D images over buffers.
+///
+/// # Errors
+/// The driver does not answer.
+pub fn is_pocl_before_7(platform: Platform) -> Result<bool> {
+    let version = platform.info(info::platform::VERSION)?.to_lowercase();
+    let major = version.split_once(" pocl ").and_then(|(_, rest)| rest.split_once('.'));
+    Ok(major.is_some_and(|(major, _)| major.parse().is_ok_and(|major: u32| major < 7)))
 }
 
 impl fmt::Debug for Platform {

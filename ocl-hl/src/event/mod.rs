@@ -18,7 +18,7 @@ pub(crate) use self::callbacks::{Callbacks, catch};
 pub(crate) use self::fence::{End, Fence, insist, no_event};
 pub(crate) use self::outcome::{Outcome, Outcomes};
 pub(crate) use self::pace::poll_for;
-pub(crate) use self::reactor::{Reactor, drop_after};
+pub(crate) use self::reactor::{Reactor, drop_after, drop_after_holding};
 pub use self::user::UserEvent;
 use crate::context::Root;
 use crate::error::refuse;
@@ -233,7 +233,7 @@ impl Event {
     }
 
     fn starts_unasked(&self) -> bool {
-        self.timeline().is_some_and(|timeline| timeline.starts_unasked())
+        self.timeline().is_some_and(|timeline| timeline.starts_unasked)
     }
 
     pub(crate) fn end(&self) -> End {

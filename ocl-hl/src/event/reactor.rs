@@ -124,9 +124,18 @@ fn run() {
 ///
 /// `value`'s destructor may run on the reactor's thread, so it must not block or be a user's.
 pub(crate) fn drop_after<T: Send + 'static>(events: Result<Vec<Event>>, value: T) {
+    drop_after_holding(events, value, ());
+}
+
+/// Like [`drop_after`]. `token` is dropped once `value` has been dropped or leaked.
+pub(crate) fn drop_after_holding<T: Send + 'static>(
+    events: Result<Vec<Event>>,
+    value: T,
+    token: impl Send + 'static,
+) {
     let value = std::mem::ManuallyDrop::new(value);
     if let Some(events) = crate::owned::log_failure(events) {
-        after_all(events, move || drop(std::mem::ManuallyDrop::into_inner(value)));
+        after_all(events, move || drop((std::mem::ManuallyDrop::into_inner(value), token)));
     }
 }
 

@@ -10,9 +10,11 @@ use super::{Arg, Args, Binding};
 use crate::error::refuse;
 use crate::{Result, Signature};
 
-/// In place of a [`Kernel`](crate::Kernel)'s parameter types: its arguments are [`DynArgs`], and
-/// are checked at each launch.
-#[derive(Debug)]
+/// In place of types that are known only at run time.
+///
+/// The arguments of a [`Kernel<Dyn>`](crate::Kernel) are [`DynArgs`], and are checked at each
+/// launch. As the format of an `ocl-image` image, its host data is bytes.
+#[derive(Clone, Copy, Debug)]
 pub enum Dyn {}
 
 /// Arguments by position or by name. A launch borrows them, so they can be launched again.

@@ -9,6 +9,7 @@ use ocl_core::{self as cl, ErrorCode, ExecInfo};
 use super::WorkSize;
 use super::binding::{Binding, Held, Value, check_use};
 use super::work_size::Allowance;
+use crate::device::is_pocl_before_7;
 use crate::error::refuse;
 use crate::lock::Lock;
 use crate::memory::{Access, Command, Place};
@@ -310,7 +311,7 @@ fn check_lone_image(device: &Device, bindings: &[Binding<'_>]) -> Result<()> {
     );
     if let (Some(only), None) = (objects.next(), objects.next())
         && matches!(only.kind, ParamKind::Image { type_name: "image1d_buffer_t", .. })
-        && device.platform().is_pocl_before_7()?
+        && is_pocl_before_7(device.platform())?
     {
         refuse!(
             Unsupported,

@@ -7,6 +7,7 @@ use ocl_core::{self as cl, ErrorCode, Need};
 use super::driver::{Handle, Step, Target};
 use super::source::{Piece, Unit};
 use super::{BuildLog, Built, Origin, PendingProgram, Program, ProgramBuilder, ProgramObject};
+use crate::context::POCL;
 use crate::error::refuse;
 use crate::{Error, ErrorKind, Result};
 
@@ -134,7 +135,7 @@ impl ProgramBuilder {
                 refuse!(WrongContext, "an object to link belongs to another context");
             }
             // PoCL drops the objects' argument info without this, and Intel's runtime refuses it.
-            if target.platform_name()? == "Portable Computing Language" {
+            if target.context.is_of(POCL)? {
                 options += " -cl-kernel-arg-info";
             }
             if goal == Goal::Object {

@@ -8,6 +8,7 @@ use super::driver::{Handle, Step, Target};
 use super::source::Unit;
 use super::{BuildLog, ask};
 use crate::Result;
+use crate::context::NVIDIA;
 use crate::owned::log_failure;
 use crate::signature::{Answers, Question};
 
@@ -60,7 +61,7 @@ impl Built {
         else {
             return Ok(None);
         };
-        if !["rusticl", "NVIDIA CUDA"].contains(&&*self.target.platform_name()?) {
+        if !["rusticl", NVIDIA].contains(&&*self.target.platform_name()?) {
             return Ok(None);
         }
         // The typedef lets the last function be analysed before the error is read.

@@ -9,7 +9,7 @@ use ocl_core::{self as cl, ErrorCode, Order, QueueFlags, Version};
 
 use super::Stamp;
 use super::losses::Losses;
-use crate::context::{INTEL, Root};
+use crate::context::{INTEL, NVIDIA, Root};
 use crate::event::{End, Event, Fence, Origin, Outcomes, insist, no_event};
 use crate::lock::Lock;
 use crate::owned::log_failure;
@@ -32,6 +32,9 @@ pub(crate) struct Timeline {
     finishes_last: bool,
     is_cpu: bool,
     pub(crate) in_order: bool,
+    /// Whether commands are known to start without a flush, which there holds other threads up.
+    /// A wait must still flush in the end.
+    pub(crate) starts_unasked: bool,
     /// Whether the user asked for profiles. Some drivers answer without that, with zeros.
     pub(crate) is_profiled: bool,
     /// Whether the device is older than OpenCL 1.2, whose markers take no wait list.
@@ -86,12 +89,16 @@ impl Timeline {
         track: Option<Track>,
     ) -> Arc<Self> {
         let in_order = !flags.contains(QueueFlags::OUT_OF_ORDER);
-        let may_be_intel = || device.platform().name().map_or(true, |name| name == INTEL);
+        let driver = device.platform().name().ok();
+        let may_be_intel = driver.as_ref().is_none_or(|name| name == INTEL);
         Arc::new(Self {
             handle: Arc::new(handle),
-            finishes_last: !in_order && device.is_cpu() && may_be_intel(),
+            finishes_last: !in_order && device.is_cpu() && may_be_intel,
             is_cpu: device.is_cpu(),
             in_order,
+            starts_unasked: cfg!(target_os = "linux")
+                && in_order
+                && driver.as_deref() == Some(NVIDIA),
             is_profiled: flags.contains(QueueFlags::PROFILING),
             legacy: device.version() < Version::V1_2,
             track,
@@ -124,12 +131,6 @@ impl Timeline {
     pub(crate) fn flush(&self) -> Result<()> {
         // SAFETY: `self` keeps the queue live.
         Ok(insist(|| unsafe { cl::flush(self.raw()) })?)
-    }
-
-    /// Whether commands are known to start without a flush, which there holds other threads up.
-    /// A wait must still flush in the end.
-    pub(crate) fn starts_unasked(&self) -> bool {
-        cfg!(target_os = "linux") && self.root().is_nvidia && self.in_order
     }
 
     pub(crate) fn close_epoch(&self) -> Epoch {
@@ -388,7 +389,7 @@ impl Timeline {
             // SAFETY: the wait list is empty.
             let fence = Fence::of(&[], |order| unsafe { self.enqueue_marker(order) })?;
             *self.spent.lock() = Some(fence.clone());
-            let end = fence.wait_by_polling(self.starts_unasked(), || self.flush());
+            let end = fence.wait_by_polling(self.starts_unasked, || self.flush());
             if let End::Failed(error) = &end {
                 self.note_failure(closed, error);
             }

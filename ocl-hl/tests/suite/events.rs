@@ -9,6 +9,7 @@ use ocl_fault_driver::{Kind, Setup};
 use ocl_hl::{Buffer, Context, ErrorKind, Event, Queue, UserEvent};
 
 use crate::rig::*;
+use crate::strain::eventually;
 
 #[test]
 fn an_event_ends_only_after_its_wait_list() -> Result<()> {
@@ -183,6 +184,30 @@ fn a_task_that_is_polled_again_and_again_flushes_at_most_twice() -> Result<()> {
         assert!(faults.calls("clFlush") - before <= 2);
         gate.complete()?;
         Ok(block_on(marker)?)
+    })
+}
+
+#[test]
+fn a_wait_that_puts_its_flush_off_still_flushes() -> Result<()> {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        faults.reply("clGetPlatformInfo", ocl_core::sys::CL_PLATFORM_NAME, *b"NVIDIA CUDA\0");
+        let device = gated_queue!().device().clone();
+        let context =
+            Context::builder(std::slice::from_ref(&device)).polling_waits(true).build()?;
+        let queue = Queue::new(&context, &device)?;
+        let waits: [fn(Event) -> ocl_hl::Result<()>; 2] = [|event| event.wait(), block_on];
+        for wait in waits {
+            let gate = UserEvent::new(&context)?;
+            let (marker, before) = (queue.after([gate.event()]).marker()?, faults.calls("clFlush"));
+            std::thread::scope(|scope| {
+                let waiter = scope.spawn(|| wait(marker));
+                let has_flushed = eventually(|| faults.calls("clFlush") > before);
+                gate.complete()?;
+                assert!(has_flushed);
+                waiter.join().unwrap()
+            })?;
+        }
+        Ok(())
     })
 }
 

@@ -277,6 +277,14 @@ fn bytes_past_four_gibibytes_are_zeroed_filled_and_copied() -> Result<()> {
     let mut buffer = Buffer::zeroed(&queue, len)?;
     check(&mut buffer)?;
     assert_eq!(buffer.to_buffer(&queue)?.read_vec(&queue, len - 5..)?, [7, 9, 7, 7, 0]);
+    if is_concurrent(queue.device()) {
+        // On NVIDIA this fill has a spare buffer, which is released while the event is still unset.
+        let gate = UserEvent::new(queue.context())?;
+        buffer.fill(&queue.after([gate.event()]), 1..len - 1, 5)?;
+        Buffer::<u8>::zeroed(&queue, len.min(32 << 20))?.fill(&queue.sibling()?, .., 6)?;
+        gate.complete()?;
+        assert_eq!(buffer.read_vec(&queue, len - 3..)?, [5, 5, 0]);
+    }
     if queue.device().supports(Need::Svm) {
         check(&mut Svm::zeroed(&queue, SvmKind::Coarse, len)?)?;
     }

@@ -3,7 +3,7 @@
 use image::{ColorType, DynamicImage, GrayImage, ImageBuffer, Luma, LumaA, Rgb, Rgba};
 use ocl_hl::Queue;
 use ocl_image::format::{self, FixedFormat, Unorm8, Unorm16};
-use ocl_image::{Dynamic, HostPixel, Image2d};
+use ocl_image::{Dyn, HostPixel, Image2d};
 use ocl_testkit::Rng;
 
 use crate::rig::*;
@@ -16,7 +16,7 @@ fn survives<P: HostPixel, Wide: FixedFormat>(
     let data: Vec<_> = (0..15 * P::CHANNEL_COUNT).map(|_| channel()).collect();
     let picture = ImageBuffer::<P, _>::from_raw(5, 3, &data[..]).unwrap();
     let (own, wide) = (
-        Image2d::<Dynamic>::from_image_buffer(queue, &picture)?,
+        Image2d::<Dyn>::from_image_buffer(queue, &picture)?,
         Image2d::<Wide>::from_image_buffer(queue, &picture)?,
     );
     assert_eq!(own.size(), [5, 3]);
@@ -47,7 +47,7 @@ fn every_colour_type_survives() -> Result {
         for width in [0, 3] {
             let mut picture = DynamicImage::new(width, 2, color);
             image::imageops::invert(&mut picture);
-            let image = Image2d::<Dynamic>::from_dynamic_image(&queue, &picture)?;
+            let image = Image2d::<Dyn>::from_dynamic_image(&queue, &picture)?;
             assert_eq!(image.to_dynamic_image(&queue, color)?, picture);
         }
     }

@@ -117,7 +117,7 @@ fn a_vendors_format_keeps_its_numbers() -> Result {
         let reply = [0x4076u32, 0x40AA].map(u32::to_ne_bytes).concat();
         let _renamed = faults.reply("clGetImageInfo", sys::CL_IMAGE_FORMAT, reply);
         // SAFETY: the handle is live and ours.
-        let image = unsafe { Image2d::<Dynamic>::adopt_raw(queue.context(), real) }?;
+        let image = unsafe { Image2d::<Dyn>::adopt_raw(queue.context(), real) }?;
         assert_eq!((image.format(), image.to_vec(&queue)?), (format, vec![1, 1, 2, 2]));
         Ok(())
     })

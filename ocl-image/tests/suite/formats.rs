@@ -19,7 +19,7 @@ fn typed<F: FixedFormat>(queue: &Queue, listed: &[ImageFormat]) -> Result<ImageF
     } else if driver(queue) == Driver::Oclgrind
         && matches!(F::FORMAT.order, ChannelOrder::RX | ChannelOrder::RGX)
     {
-        assert_refused!(image, Unsupported, "use the Dynamic format");
+        assert_refused!(image, Unsupported, "use the Dyn format");
     } else {
         assert_eq!(image?.info(info::image::FORMAT)?, F::FORMAT);
     }
@@ -70,9 +70,7 @@ fn every_order_and_channel_type_has_a_type() -> Result {
         assert!(formats.iter().any(|format| format.data_type == data_type), "{data_type:?}");
     }
     if driver(&queue) == Driver::Oclgrind {
-        exclude_driver_bug(
-            "Oclgrind stores no ignored channel, so Rx and RGx work only as Dynamic",
-        );
+        exclude_driver_bug("Oclgrind stores no ignored channel, so Rx and RGx work only as Dyn");
     }
     Ok(())
 }

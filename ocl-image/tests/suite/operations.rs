@@ -55,7 +55,7 @@ fn another_kind_of_object_is_not_adopted() -> Result {
         (Buffer::<u8>::zeroed(&queue, 4)?, counting::<Dim3>(&queue, [2; 3])?);
     for (raw, name) in [(buffer.as_raw(&queue)?, "BUFFER"), (image.as_raw(&queue)?, "IMAGE3D")] {
         // SAFETY: the handle is live.
-        let adopted = unsafe { Image2d::<Dynamic>::retain_raw(queue.context(), raw) };
+        let adopted = unsafe { Image2d::<Dyn>::retain_raw(queue.context(), raw) };
         assert_refused!(adopted, InvalidInput, "IMAGE2D", name);
     }
     Ok(())
@@ -81,7 +81,7 @@ fn queries_describe_the_image() -> Result {
 #[test]
 fn a_cast_keeps_the_pixels_and_checks_the_format() -> Result {
     let queue = Queue::auto()?;
-    let mut image = Image2d::<Rgba<u8>>::zeroed(&queue, [2, 1])?.into_cast::<Dynamic>()?;
+    let mut image = Image2d::<Rgba<u8>>::zeroed(&queue, [2, 1])?.into_cast::<Dyn>()?;
     image.write(&queue, [1..2, 0..1], &[1, 2, 3, 4])?;
     assert_eq!(image.map(&queue, ..)?[[1, 0]], [1, 2, 3, 4]);
     assert_refused!(image.fill(&queue, .., FillColor::Float([1.0; 4])), InvalidInput, "Uint");

@@ -13,7 +13,7 @@ use super::driver::{Step, Target};
 use super::source::Unit;
 use super::{Built, Inner, Origin, Program};
 use crate::Result;
-use crate::context::INTEL;
+use crate::context::{INTEL, NVIDIA};
 use crate::error::refuse;
 use crate::signature::Question;
 use entry::{Fields, Key, SavedProgram};
@@ -141,7 +141,7 @@ fn restore(
 /// make a binary. So a driver is listed here only once it has been measured.
 fn binaries_win(target: &Target) -> Result<bool> {
     let are_cpus = target.devices.iter().all(|device| device.kind().contains(cl::DeviceType::CPU));
-    Ok(target.context.root().is_nvidia || (are_cpus && target.context.is_of(INTEL)?))
+    Ok(target.context.is_of(NVIDIA)? || (are_cpus && target.context.is_of(INTEL)?))
 }
 
 fn key(topic: &str, target: &Target, unit: &Unit) -> Result<Key> {

@@ -7,7 +7,7 @@ use anyhow::{Error, Result};
 use glow::*;
 use ocl_gl::{Interop, Target, acquire};
 use ocl_hl::Need;
-use ocl_image::Dynamic;
+use ocl_image::Dyn;
 
 use super::Wide;
 use crate::host::{Host, check_each, check_same, clear};
@@ -123,7 +123,7 @@ fn imported<'a>(interop: &'a Interop, object: Object<'_>, writes: bool) -> Resul
     Ok(unsafe {
         match object.shape {
             Shape::Texture(_) => {
-                visit!(interop.texture::<_, Dynamic>(Target::TEXTURE_2D, name, 0)?)
+                visit!(interop.texture::<_, Dyn>(Target::TEXTURE_2D, name, 0)?)
             }
             _ => visit!(interop.buffer::<u8>(name)?),
         }
