@@ -50,12 +50,12 @@ impl Fence {
     }
 
     /// The event of the command that `enqueue` makes with the order it is given.
-    pub(crate) fn of(
+    pub(crate) fn of<E: Into<Error>>(
         wait: &[cl::Event],
-        enqueue: impl FnOnce(cl::Order<'_>) -> cl::Result<()>,
+        enqueue: impl FnOnce(cl::Order<'_>) -> Result<(), E>,
     ) -> Result<Arc<Self>> {
         let mut event = None;
-        enqueue(cl::Order::after(wait).signal(&mut event))?;
+        enqueue(cl::Order::after(wait).signal(&mut event)).map_err(Into::into)?;
         // SAFETY: the driver has just handed this reference to us.
         event.map(|event| unsafe { Self::adopt(event) }).ok_or_else(no_event)
     }

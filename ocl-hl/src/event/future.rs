@@ -89,7 +89,9 @@ impl Event {
     fn first_poll(&self) -> Option<End> {
         match self.root().polls {
             // The reactor flushes if it has to take over.
-            true if self.starts_unasked() => pace::poll_for(FIRST_POLL_SPIN, || self.poll_end()),
+            true if self.timeline().is_some_and(|timeline| timeline.starts_unasked) => {
+                pace::poll_for(FIRST_POLL_SPIN, || self.poll_end())
+            }
             true => self.end_within(FIRST_POLL_SPIN),
             false => self.end_within(Duration::ZERO),
         }

@@ -17,7 +17,7 @@ use ocl_core::{self as cl, Query, info};
 pub(crate) use self::callbacks::{Callbacks, catch};
 pub(crate) use self::fence::{End, Fence, insist, no_event};
 pub(crate) use self::outcome::{Outcome, Outcomes};
-pub(crate) use self::pace::poll_for;
+pub(crate) use self::pace::{poll_for, poll_until};
 pub(crate) use self::reactor::{Reactor, drop_after, drop_after_holding};
 pub use self::user::UserEvent;
 use crate::context::Root;
@@ -232,14 +232,11 @@ impl Event {
         self.timeline().map_or(Ok(()), |timeline| timeline.flush())
     }
 
-    fn starts_unasked(&self) -> bool {
-        self.timeline().is_some_and(|timeline| timeline.starts_unasked)
-    }
-
     pub(crate) fn end(&self) -> End {
-        self.conclude(trace::wait("wait", || match self.root().polls {
-            true => self.fence.wait_by_polling(self.starts_unasked(), || self.flush()),
-            false => self.flush().map_or_else(End::Unknown, |()| self.fence.wait()),
+        self.conclude(trace::wait("wait", || match &self.origin {
+            Origin::Queue(timeline, _) => timeline.end_of(&self.fence),
+            Origin::Host(root) if root.polls => self.fence.wait_by_polling(false, || Ok(())),
+            Origin::Host(_) => self.fence.wait(),
         }))
     }
 

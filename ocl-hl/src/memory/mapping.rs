@@ -123,8 +123,8 @@ impl<'a> Mapping<'a> {
         let timeline = queue.timeline();
         // NVIDIA's SVM map needs a marker to keep its order, and to block is then to wait twice.
         let waits_twice = timeline.root().is_nvidia && memory.place.address().is_some();
-        let in_driver = if waits_twice { Blocking::No } else { blocking };
-        let blocks = in_driver == Blocking::Yes;
+        // Out of order, every command has an event anyway.
+        let blocks = blocking == Blocking::Yes && timeline.in_order && !waits_twice;
         let mut command = Command::new(queue, "map");
         command.uses(memory, access).label.hidden_bytes = len;
         if blocks {
@@ -134,10 +134,17 @@ impl<'a> Mapping<'a> {
         // SAFETY: passed on to the caller, and the command keeps its wait list live.
         let mut run = || unsafe {
             command.run(!blocks, |raw, order| {
-                if blocks {
-                    timeline.sleep_until_near(order.wait)?;
+                let mut map = |blocking, order: Order<'_>| {
+                    enqueue(raw, blocking, flags, order).map(|at| address = Some(Address(at)))
+                };
+                if !blocks {
+                    return map(Blocking::No, order);
                 }
-                enqueue(raw, in_driver, flags, order).map(|at| address = Some(Address(at)))
+                timeline.sleep_until_near(order.wait)?;
+                match timeline.may_block() {
+                    Some(_ungated) => map(Blocking::Yes, order),
+                    None => timeline.enqueue_and_wait(order, |order| map(Blocking::No, order)),
+                }
             })
         };
         let submitted = if blocks { trace::wait("wait for map", run) } else { run() };

@@ -260,11 +260,9 @@ impl Place {
                 cl::enqueue_svm_map(queue, blocking, flags, start.span(0, len), order)?;
                 return Ok(start.0);
             }
-            if blocking == Blocking::Yes {
-                timeline.wait_for_turn(order.wait)?;
-            }
-            if order.event.is_some() {
-                timeline.enqueue_turn(order)?;
+            match blocking {
+                Blocking::Yes => timeline.in_its_turn(order, || Ok(()))?,
+                Blocking::No => timeline.enqueue_turn(order)?,
             }
             Ok(start.0)
         }

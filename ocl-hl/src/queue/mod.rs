@@ -5,6 +5,7 @@ mod losses;
 mod on_device;
 mod stamp;
 mod timeline;
+mod waits;
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -71,10 +71,11 @@ impl Stamp {
         if self.is_passed() {
             return Ok(());
         }
-        if self.fence.is_none() && self.timeline.finishes_cheaply() {
-            return crate::trace::wait("wait", || self.timeline.finish());
+        let finish = || crate::trace::wait("wait", || self.timeline.finish_if_cheap());
+        match self.fence.is_none().then(finish).flatten() {
+            Some(finished) => finished,
+            None => self.event()?.map_or(Ok(()), |event| event.wait()),
         }
-        self.event()?.map_or(Ok(()), |event| event.wait())
     }
 
     pub(crate) fn events<'a>(stamps: impl IntoIterator<Item = &'a Self>) -> Result<Vec<Event>> {

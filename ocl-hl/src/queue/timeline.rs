@@ -1,6 +1,7 @@
 //! What is known about how far a queue has got.
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::*};
 use std::time::Instant;
@@ -9,7 +10,8 @@ use ocl_core::{self as cl, ErrorCode, Order, QueueFlags, Version};
 
 use super::Stamp;
 use super::losses::Losses;
-use crate::context::{INTEL, NVIDIA, Root};
+use super::waits::Waits;
+use crate::context::{INTEL, NVIDIA, POCL, Root};
 use crate::event::{End, Event, Fence, Origin, Outcomes, insist, no_event};
 use crate::lock::Lock;
 use crate::owned::log_failure;
@@ -50,8 +52,7 @@ pub(crate) struct Timeline {
     /// Roughly how much the commands since the queue was last idle have to move. Also a hint.
     backlog: AtomicUsize,
     pub(super) losses: Losses,
-    /// The marker of the last finish. Its release takes no time during the next one's wait.
-    spent: Lock<Option<Arc<Fence>>>,
+    pub(super) waits: Waits,
     /// Markers that stand in for the events that commands were not given, oldest first.
     checkpoints: Lock<VecDeque<(Epoch, Arc<Fence>)>>,
 }
@@ -108,7 +109,7 @@ impl Timeline {
             last_used: AtomicU64::new(0),
             backlog: AtomicUsize::new(0),
             losses: Losses::default(),
-            spent: Lock::default(),
+            waits: Waits::new(driver.as_ref().is_none_or(|name| name == POCL)),
             checkpoints: Lock::default(),
         })
     }
@@ -156,11 +157,6 @@ impl Timeline {
         self.seems_idle() || self.backlog.load(Relaxed) <= BRIEF_BACKLOG
     }
 
-    /// Whether a finish can stand in for a marker. On an idle queue it takes a tenth of the time.
-    pub(super) fn finishes_cheaply(&self) -> bool {
-        self.in_order && self.ends_soon() && !self.root().has_gates()
-    }
-
     /// Notes that the last command takes longer than its bytes suggest.
     pub(crate) fn note_busy(&self) {
         self.backlog.store(usize::MAX, Relaxed);
@@ -177,13 +173,13 @@ impl Timeline {
     }
 
     /// Notes the error of a call that was to wait for `epoch`, if an earlier command may be its cause.
-    fn note_failed_wait(&self, epoch: Option<Epoch>, error: &Error) {
-        use ErrorCode as Code;
-        if let (
-            Some(epoch),
-            Some(Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST | Code::OUT_OF_RESOURCES),
-        ) = (epoch, error.code())
-        {
+    pub(super) fn note_failed_wait(&self, epoch: Option<Epoch>, error: &Error) {
+        let is_the_calls_own = |code: ErrorCode| {
+            const INVALID_ARGUMENTS: RangeInclusive<i32> = -72..=-30;
+            INVALID_ARGUMENTS.contains(&code.0)
+                || matches!(code, ErrorCode::MEM_OBJECT_ALLOCATION_FAILURE | ErrorCode::MAP_FAILURE)
+        };
+        if let Some(epoch) = epoch.filter(|_| !error.code().is_none_or(is_the_calls_own)) {
             self.note_failure(epoch, error);
         }
     }
@@ -205,6 +201,7 @@ impl Timeline {
     ) -> Result<Enqueued> {
         let gated = self.root().has_gates();
         if gated {
+            self.waits.let_ungated_calls_end();
             // Earlier commands must stay reachable without waiting for this one's user event.
             self.checkpoint(self.last_without_event.load(SeqCst))?;
         }
@@ -313,30 +310,6 @@ impl Timeline {
         Ok(Event::new(fence, Origin::Queue(self.clone(), closed), Outcomes::default()))
     }
 
-    /// Blocks until a command with this wait list could start.
-    ///
-    /// # Safety
-    /// The events are live.
-    pub(crate) unsafe fn wait_for_turn(self: &Arc<Self>, wait: &[cl::Event]) -> Result<()> {
-        if wait.is_empty() && self.finishes_cheaply() {
-            return self.finish();
-        }
-        // SAFETY: passed on to the caller.
-        unsafe { self.turn(wait) }?.wait()
-    }
-
-    /// Call this before a driver's call that blocks, which may spin a core for as long as it waits.
-    ///
-    /// # Safety
-    /// The events are live.
-    pub(crate) unsafe fn sleep_until_near(self: &Arc<Self>, wait: &[cl::Event]) -> Result<()> {
-        if !self.root().polls || (self.ends_soon() && wait.is_empty()) {
-            return Ok(());
-        }
-        // SAFETY: passed on to the caller.
-        unsafe { self.wait_for_turn(wait) }
-    }
-
     /// The earliest marker that proves `epoch` complete, made now if there is none. `None` if the
     /// epoch is known to be complete.
     pub(crate) fn checkpoint(&self, epoch: Epoch) -> Result<Option<(Epoch, Arc<Fence>)>> {
@@ -379,28 +352,6 @@ impl Timeline {
     pub(crate) fn end_so_far(self: &Arc<Self>) -> Option<Stamp> {
         let epoch = self.last_used.load(SeqCst);
         (!self.is_done(epoch)).then(|| Stamp { timeline: self.clone(), epoch, fence: None })
-    }
-
-    /// Blocks until every earlier command has ended.
-    pub(crate) fn finish(&self) -> Result<()> {
-        let busy = !self.ends_soon();
-        let closed = self.close_epoch();
-        if busy && self.root().polls {
-            // SAFETY: the wait list is empty.
-            let fence = Fence::of(&[], |order| unsafe { self.enqueue_marker(order) })?;
-            *self.spent.lock() = Some(fence.clone());
-            let end = fence.wait_by_polling(self.starts_unasked, || self.flush());
-            if let End::Failed(error) = &end {
-                self.note_failure(closed, error);
-            }
-            end.result()?;
-        } else {
-            // SAFETY: `self` keeps the queue live.
-            let finished = unsafe { cl::finish(self.raw()) }.map_err(Error::from);
-            finished.inspect_err(|error| self.note_failed_wait(Some(closed), error))?;
-        }
-        self.note_done(closed);
-        Ok(())
     }
 }
 

@@ -7,6 +7,7 @@ use ocl_core::{self as cl, Blocking, Order, Pitch};
 
 use super::Endpoint;
 use super::copy::Stores;
+use crate::queue::Timeline;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Direction {
@@ -96,6 +97,20 @@ impl Host {
             }
         }
         stores.publish();
+    }
+
+    /// Moves this memory by the plain call on the `service` queue, and returns when the device is done.
+    ///
+    /// # Safety
+    /// The memory is valid, and no other command conflicts with this transfer.
+    pub(super) unsafe fn move_on(
+        &self,
+        service: &Timeline,
+        endpoint: &dyn Endpoint,
+    ) -> crate::Result<()> {
+        // SAFETY: the call blocks.
+        unsafe { self.enqueue(endpoint, service.raw(), Blocking::Yes, Order::default()) }?;
+        service.finish()
     }
 
     /// Hands this memory to the driver.

@@ -4,7 +4,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, OnceLock, PoisonError};
 
-use ocl_core::{Blocking, Order};
+use ocl_core::Blocking;
 
 use super::copy::Stores;
 use super::host::{Direction, Host, Pieces};
@@ -79,9 +79,8 @@ impl Lanes {
         unit: usize,
     ) -> Result<()> {
         let Some(lane) = self.take(service, true) else {
-            // SAFETY: the call blocks.
-            unsafe { host.enqueue(endpoint, service.raw(), Blocking::Yes, Order::default()) }?;
-            return service.finish();
+            // SAFETY: passed on to the caller.
+            return unsafe { host.move_on(service, endpoint) };
         };
         let bytes = host.piece.bytes();
         // Each piece costs the driver 15 µs. So a thread gets one, and two only once they are large

@@ -230,7 +230,11 @@ impl<'a, E: Endpoint> Route<'a, E> {
         let submitted = unsafe {
             command.run(false, |raw, order| -> Result<()> {
                 timeline.sleep_until_near(order.wait)?;
-                Ok(host.enqueue(&self.endpoint, raw, Blocking::Yes, order)?)
+                if let Some(_ungated) = timeline.may_block() {
+                    return Ok(host.enqueue(&self.endpoint, raw, Blocking::Yes, order)?);
+                }
+                let service = queue.context().paths().service(queue.device())?;
+                timeline.in_its_turn(order, || host.move_on(service, &self.endpoint))
             })
         }?;
         submitted.outcomes.check()
@@ -246,15 +250,10 @@ impl<'a, E: Endpoint> Route<'a, E> {
         command.label.stopwatch = Some(&stopwatch);
         // SAFETY: the work starts at the command's turn, and has ended before its marker.
         let submitted = unsafe {
-            command.blocks().run(false, |_, order| -> Result<()> {
-                timeline.wait_for_turn(order.wait)?;
-                stopwatch
-                    .time(|| paths.lanes.transfer(service, &self.endpoint, host, self.unit))?;
-                if order.event.is_some() {
-                    timeline.enqueue_turn(order)?;
-                }
-                Ok(())
-            })
+            let transfer = || paths.lanes.transfer(service, &self.endpoint, host, self.unit);
+            command
+                .blocks()
+                .run(false, |_, order| timeline.in_its_turn(order, || stopwatch.time(transfer)))
         }?;
         submitted.outcomes.check()
     }

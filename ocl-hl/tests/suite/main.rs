@@ -20,3 +20,4 @@ mod strain;
 mod timeline;
 mod transfers;
 mod views;
+mod waits;

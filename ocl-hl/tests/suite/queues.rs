@@ -6,7 +6,7 @@ use ocl_testkit::require;
 
 use crate::rig::*;
 
-fn out_of_order(queue: &Queue) -> Result<Option<Queue>> {
+pub(crate) fn out_of_order(queue: &Queue) -> Result<Option<Queue>> {
     let offered =
         queue.device().info(info::device::QUEUE_PROPERTIES)?.contains(QueueFlags::OUT_OF_ORDER);
     let built = Queue::builder(queue.context(), queue.device()).out_of_order().build();

@@ -1,0 +1,158 @@
+//! Blocking on a queue, without spinning a core or waiting for somebody else's user event.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use ocl_core::{self as cl, Order};
+
+use super::Timeline;
+use crate::event::{End, Fence, poll_until};
+use crate::lock::Lock;
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub(super) struct Waits {
+    /// Whether the driver's finish, and each call that blocks, lasts until the queue is empty. That
+    /// takes in unrelated commands, and those that other threads add meanwhile.
+    drains: bool,
+    /// How many threads hold an [`Ungated`].
+    ungated: AtomicUsize,
+    /// The marker of the last finish. Its release takes no time during the next one's wait.
+    spent: Lock<Option<Arc<Fence>>>,
+}
+
+impl Waits {
+    pub(super) fn new(drains: bool) -> Self {
+        Self { drains, ..Self::default() }
+    }
+
+    /// Comes before each command that may wait for a user event. Calls that start from now on see
+    /// that event, and those under way depend on none, so this ends.
+    pub(super) fn let_ungated_calls_end(&self) {
+        if self.ungated.load(SeqCst) != 0 {
+            poll_until(|_| (self.ungated.load(SeqCst) == 0).then_some(()));
+        }
+    }
+}
+
+/// While this lives, no command of the queue waits for a user event.
+pub(crate) struct Ungated<'a>(Option<&'a AtomicUsize>);
+
+impl Drop for Ungated<'_> {
+    fn drop(&mut self) {
+        self.0.map(|count| count.fetch_sub(1, SeqCst));
+    }
+}
+
+impl Timeline {
+    fn ungated(&self) -> Option<Ungated<'_>> {
+        self.waits.ungated.fetch_add(1, SeqCst);
+        Some(Ungated(Some(&self.waits.ungated))).filter(|_| !self.root().has_gates())
+    }
+
+    /// Hold the result over a driver's call that blocks, and start no other command meanwhile.
+    /// `None` if such a call might wait for a user event that it has nothing to do with.
+    pub(crate) fn may_block(&self) -> Option<Ungated<'_>> {
+        if self.waits.drains { self.ungated() } else { Some(Ungated(None)) }
+    }
+
+    /// Call this before a driver's call that blocks, which may spin a core for as long as it waits.
+    ///
+    /// # Safety
+    /// The events are live.
+    pub(crate) unsafe fn sleep_until_near(self: &Arc<Self>, wait: &[cl::Event]) -> Result<()> {
+        if !self.root().polls || (self.ends_soon() && wait.is_empty()) {
+            return Ok(());
+        }
+        // SAFETY: passed on to the caller.
+        unsafe { self.wait_for_turn(wait) }
+    }
+
+    /// Blocks until a command with this wait list could start.
+    ///
+    /// # Safety
+    /// The events are live.
+    pub(crate) unsafe fn wait_for_turn(self: &Arc<Self>, wait: &[cl::Event]) -> Result<()> {
+        match wait.is_empty().then(|| self.finish_if_cheap()).flatten() {
+            Some(finished) => finished,
+            // SAFETY: passed on to the caller.
+            None => unsafe { self.turn(wait) }?.wait(),
+        }
+    }
+
+    /// Does `work` on this thread in place of a command with this order.
+    ///
+    /// # Safety
+    /// The events are live.
+    pub(crate) unsafe fn in_its_turn(
+        self: &Arc<Self>,
+        order: Order<'_>,
+        work: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            self.wait_for_turn(order.wait)?;
+            work()?;
+            if order.event.is_some() {
+                self.enqueue_turn(order)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A finish in place of a marker, if the commands are short. On an idle queue it takes a tenth
+    /// of the time.
+    pub(super) fn finish_if_cheap(&self) -> Option<Result<()>> {
+        let _ungated = (self.in_order && self.ends_soon()).then(|| self.ungated())??;
+        Some(self.finish_in_driver())
+    }
+
+    /// Blocks until every earlier command has ended.
+    pub(crate) fn finish(&self) -> Result<()> {
+        let would_spin = self.root().polls && !self.ends_soon();
+        if !would_spin && let Some(_ungated) = self.may_block() {
+            return self.finish_in_driver();
+        }
+        let closed = self.close_epoch();
+        // SAFETY: the wait list is empty.
+        let fence = Fence::of(&[], |order| unsafe { self.enqueue_marker(order) })?;
+        *self.waits.spent.lock() = Some(fence.clone());
+        let end = self.end_of(&fence);
+        if let End::Failed(error) = &end {
+            self.note_failure(closed, error);
+        }
+        end.result().map(|()| self.note_done(closed))
+    }
+
+    fn finish_in_driver(&self) -> Result<()> {
+        let closed = self.close_epoch();
+        // SAFETY: `self` keeps the queue live.
+        let finished = unsafe { cl::finish(self.raw()) }.map_err(Error::from);
+        finished.inspect_err(|error| self.note_failed_wait(Some(closed), error))?;
+        self.note_done(closed);
+        Ok(())
+    }
+
+    /// Blocks until a command of this queue has ended.
+    pub(crate) fn end_of(&self, fence: &Fence) -> End {
+        match self.root().polls {
+            true => fence.wait_by_polling(self.starts_unasked, || self.flush()),
+            false => self.flush().map_or_else(End::Unknown, |()| fence.wait()),
+        }
+    }
+
+    /// Has `enqueue` make a command that does not block, and waits for that one alone.
+    pub(crate) fn enqueue_and_wait(
+        &self,
+        order: Order<'_>,
+        enqueue: impl FnOnce(Order<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let fence = Fence::of(order.wait, enqueue)?;
+        if let Some(slot) = order.event {
+            // SAFETY: `fence` keeps the event live.
+            unsafe { cl::retain(fence.get()) }?;
+            *slot = Some(fence.get());
+        }
+        self.end_of(&fence).result()
+    }
+}

@@ -1,0 +1,82 @@
+//! A call that blocks waits for what it depends on, and for nothing else.
+
+use std::sync::mpsc::channel;
+use std::thread;
+use std::time::Duration;
+
+use ocl_fault_driver::Setup;
+use ocl_hl::{Buffer, Need, Queue, UserEvent};
+use ocl_testkit::{Driver, require};
+
+use crate::rig::*;
+use crate::strain::eventually;
+
+type Wait = fn(&Queue, &mut Buffer<u32>) -> ocl_hl::Result<()>;
+
+/// Too long for a slot, so that the driver's own call blocks.
+const LEN: usize = 20_000;
+const WAITS: [(&str, Wait); 5] = [
+    ("read", |queue, values| values.to_vec(queue).map(drop)),
+    ("write", |queue, values| values.write(queue, 1.., &[0; LEN - 1])),
+    ("map", |queue, values| values.map(queue, ..).map(drop)),
+    ("wait", |_, values| values.memory().wait()),
+    ("finish", |queue, _| queue.finish()),
+];
+
+#[test]
+fn an_unrelated_gated_command_holds_up_no_map_on_an_out_of_order_queue() -> Result<()> {
+    let queue = crate::queues::out_of_order(&gated_queue!())?;
+    require!(queue.is_some(), "out-of-order queues");
+    let queue = queue.unwrap();
+    require!(driver_of(queue.device())? != Driver::Rusticl, "a queue that really reorders");
+    let values = Buffer::from_slice(&queue, &counting(LEN))?;
+    let (mut other, gate) = (Buffer::zeroed(&queue, 1)?, UserEvent::new(queue.context())?);
+    other.fill(&queue.after([gate.event()]), .., 1u32)?;
+    let (sender, ended) = channel();
+    thread::spawn(move || sender.send(values.map(&queue, ..).map(|map| map[1])));
+    let found = ended.recv_timeout(PATIENCE);
+    gate.complete()?;
+    assert_eq!(found.expect("the map hangs")?, 2);
+    Ok(())
+}
+
+#[test]
+fn a_later_gated_command_of_another_thread_holds_up_no_call() -> Result<()> {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        let queue = gated_queue!();
+        require!(queue.device().supports(Need::NativeKernels), "native kernels");
+        let calls = || faults.calls("clEnqueue*") + faults.calls("clFinish");
+        for (name, wait) in WAITS {
+            let (mut values, mut other) =
+                (Buffer::zeroed(&queue, LEN)?, Buffer::zeroed(&queue, 1)?);
+            let ((sender, ended), own) = (channel(), queue.clone());
+            queue.native((&mut values,), |_| thread::sleep(Duration::from_millis(200)))?;
+            let (gate, before) = (UserEvent::new(queue.context())?, calls());
+            thread::spawn(move || sender.send(wait(&own, &mut values)));
+            eventually(|| calls() > before);
+            thread::sleep(Duration::from_millis(50));
+            other.fill(&queue.after([gate.event()]), .., 1u32)?;
+            let result = ended.recv_timeout(PATIENCE);
+            gate.complete()?;
+            result.unwrap_or_else(|_| panic!("the {name} hangs"))?;
+            queue.finish()?;
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn a_failure_that_a_blocking_call_reports_is_not_forgotten() -> Result<()> {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        for (name, wait) in WAITS.into_iter().filter(|(name, _)| *name != "write") {
+            let queue = Queue::auto()?;
+            let mut values = Buffer::from_slice(&queue, &counting(LEN))?;
+            queue.finish()?;
+            faults.fail_command("clEnqueueFillBuffer", 1, ocl_core::sys::CL_OUT_OF_HOST_MEMORY);
+            values.fill(&queue, .., 7)?;
+            assert!(wait(&queue, &mut values).is_err(), "the {name} succeeds");
+            assert!(values.map(&queue, ..).is_err(), "a map succeeds after the {name}");
+        }
+        Ok(())
+    })
+}
