@@ -110,7 +110,10 @@ impl<'a, T: Pod> BufferBuilder<'a, T> {
     /// # Errors
     /// As for [`zeroed`](Self::zeroed).
     pub fn from_slice(&self, data: &[T]) -> Result<Buffer<T>> {
-        if matches!(self.host, HostAccess::ReadOnly | HostAccess::None) {
+        let paths = self.queue.context().paths();
+        if matches!(self.host, HostAccess::ReadOnly | HostAccess::None)
+            || paths.copies_at_creation(self.queue.device(), size_of_val(data))
+        {
             return self.copy_of(data);
         }
         let mut buffer = self.allocate(data.len())?;

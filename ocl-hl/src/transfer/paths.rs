@@ -1,6 +1,7 @@
 //! Which way a transfer goes, and what a context keeps for that.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use ocl_core::{DeviceType, QueueFlags, Version};
@@ -100,7 +101,7 @@ impl Paths {
         let device = queue.device();
         let class = SLOT_CLASSES.iter().position(|(share, _)| bytes <= self.chunk / share);
         let slot = || class.and_then(|class| self.slot(device, class)).map(Path::Slot);
-        match self.forced.unwrap_or_else(|| TransferPath::of(device)) {
+        match self.path_of(device) {
             TransferPath::Staged if class != Some(0) && self.is_pinned(host) => Path::Direct,
             TransferPath::Staged if class.is_none() => Path::Lanes,
             // The driver overlaps its copy with the bus, and a slot only gains by not having to
@@ -113,20 +114,33 @@ impl Paths {
             // Into plain memory, a driver's read blocks whatever it is told.
             TransferPath::Staged if !blocking && !up => slot().unwrap_or(Path::Lanes),
             TransferPath::Staged => slot().unwrap_or(Path::Direct),
-            TransferPath::Mapped if blocking && up && class == Some(0) => {
+            TransferPath::Mapped if blocking && up && bytes < self.plain_on_a_cpu().start => {
                 slot().unwrap_or(Path::Direct)
             }
-            // The fewer threads share the copy, the larger it must be to pay for the map.
-            TransferPath::Mapped
-                if blocking
-                    && mappable
-                    && workers::threads() > 1
-                    && bytes >= self.chunk * workers::MOST_THREADS / workers::threads() =>
-            {
+            TransferPath::Mapped if blocking && mappable && bytes >= self.plain_on_a_cpu().end => {
                 Path::Mapped
             }
             _ => Path::Direct,
         }
+    }
+
+    /// Whether a new buffer gets `bytes` fastest from the call that makes it, which needs no command.
+    pub(crate) fn copies_at_creation(&self, device: &Device, bytes: usize) -> bool {
+        self.path_of(device) == TransferPath::Mapped && self.plain_on_a_cpu().contains(&bytes)
+    }
+
+    fn path_of(&self, device: &Device) -> TransferPath {
+        self.forced.unwrap_or_else(|| TransferPath::of(device))
+    }
+
+    /// The sizes that are too large to copy twice, and too small to pay for a map. The fewer threads
+    /// share the copy, the larger it must be.
+    fn plain_on_a_cpu(&self) -> Range<usize> {
+        let end = match workers::threads() {
+            1 => usize::MAX,
+            threads => self.chunk * workers::MOST_THREADS / threads,
+        };
+        self.chunk / 512 + 1..end
     }
 
     fn is_pinned(&self, host: &Host) -> bool {
