@@ -10,12 +10,11 @@ pub(super) const SPIN: Duration = Duration::from_micros(2500);
 const SPIN_WITHOUT_YIELD: Duration = Duration::from_micros(100);
 const LONGEST_NAP: Duration = Duration::from_millis(10);
 
-/// How long to sleep when a wait has lasted `waited`. One of over 100 ms ends at most 1% late.
+/// How long to sleep when a wait has lasted `waited`. It ends at most about 4% late, and one of
+/// 200 ms or more under 1%.
 pub(crate) fn nap(waited: Duration) -> Duration {
-    if waited < SPIN {
-        return Duration::ZERO;
-    }
-    Duration::from_millis(1).clamp(waited / 112, waited / 64).min(LONGEST_NAP)
+    let at_most = (waited / 112).clamp(Duration::from_micros(1500), LONGEST_NAP);
+    (waited.saturating_sub(SPIN) / 24).min(at_most)
 }
 
 /// Polls until there is an answer, or `limit` has passed.

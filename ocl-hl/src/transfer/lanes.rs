@@ -193,9 +193,7 @@ impl Run<'_> {
             host.packed_at(packed).enqueue(self.endpoint, self.service.raw(), Blocking::No, order)
         })?;
         // The wait that follows flushes too, so this only starts the device sooner.
-        if !self.service.starts_unasked {
-            self.note(self.service.flush());
-        }
+        self.note(self.service.flush());
         Ok(Flight { host, packed, fence })
     }
 
