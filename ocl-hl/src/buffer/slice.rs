@@ -156,6 +156,7 @@ impl<T: Pod> Slice<T> {
         if self.is_empty() {
             return memory.check_context(queue.context());
         }
+        queue.device().require(ocl_core::Need::V1_2, "a migration")?;
         let (place, bytes) = (memory.place(), memory.bytes().len());
         let mut command = Command::new(queue, "migrate");
         command.uses(memory, Access::Write).moves(bytes);

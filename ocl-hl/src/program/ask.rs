@@ -5,6 +5,7 @@ use ocl_core as cl;
 use super::driver::{Step, Target};
 use super::log;
 use super::source::Unit;
+use crate::context::NVIDIA;
 use crate::signature::Question;
 use crate::{Owned, Result};
 
@@ -20,8 +21,13 @@ pub(super) fn ask(
     whole: bool,
     questions: &[Question],
 ) -> Result<Vec<String>> {
-    let source = format!("{}{}", unit.text, Question::preamble(questions));
-    let options = format!("{} -w -cl-opt-disable", unit.options);
+    let (pragma, quiet) = match target.context.is_of(NVIDIA)? {
+        // It would keep such options for every later build of the process.
+        true => ("#pragma clang diagnostic ignored \"-Weverything\"\n", ""),
+        false => ("", " -w -cl-opt-disable"),
+    };
+    let source = format!("{pragma}{}{}", unit.text, Question::preamble(questions));
+    let options = format!("{}{quiet}", unit.options);
     let mut probe = Probe { target, source, options, questions, answers: Vec::new() };
     probe.answers.resize(questions.len(), String::new());
     if whole {

@@ -104,15 +104,19 @@ impl Paths {
         match self.path_of(device) {
             TransferPath::Staged if class != Some(0) && self.is_pinned(host) => Path::Direct,
             TransferPath::Staged if class.is_none() => Path::Lanes,
-            // The driver overlaps its copy with the bus, and a slot only gains by not having to
-            // wait. Told not to block, the driver is quick with a small write alone.
+            // The driver overlaps its copy with the bus. A slot only gains by not having to wait.
             TransferPath::Staged
-                if up && blocking != (class == Some(0)) && queue.timeline().seems_idle() =>
+                if class != Some(0) && blocking && up && queue.timeline().seems_idle() =>
             {
                 Path::Direct
             }
-            // Into plain memory, a driver's read blocks whatever it is told.
-            TransferPath::Staged if !blocking && !up => slot().unwrap_or(Path::Lanes),
+            // With plain memory a driver may block whatever it is told: a read always, and a write
+            // for as long as a user event is unset.
+            TransferPath::Staged
+                if !blocking && (!up || self.root.has_gates() || queue.extras().is_some()) =>
+            {
+                slot().unwrap_or(Path::Lanes)
+            }
             TransferPath::Staged => slot().unwrap_or(Path::Direct),
             TransferPath::Mapped if blocking && up && bytes < self.plain_on_a_cpu().start => {
                 slot().unwrap_or(Path::Direct)

@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use ocl_fault_driver::Setup;
-use ocl_hl::{Buffer, Need, Queue, UserEvent};
+use ocl_hl::{Buffer, Context, Need, Queue, Rect, TransferPath, UserEvent};
 use ocl_testkit::{Driver, require};
 
 use crate::rig::*;
@@ -28,7 +28,8 @@ fn an_unrelated_gated_command_holds_up_no_map_on_an_out_of_order_queue() -> Resu
     let queue = crate::queues::out_of_order(&gated_queue!())?;
     require!(queue.is_some(), "out-of-order queues");
     let queue = queue.unwrap();
-    require!(driver_of(queue.device())? != Driver::Rusticl, "a queue that really reorders");
+    let keeps_order = matches!(driver_of(queue.device())?, Driver::Rusticl | Driver::Nvidia);
+    require!(!keeps_order, "a queue that lets commands pass an unset user event");
     let values = Buffer::from_slice(&queue, &counting(LEN))?;
     let (mut other, gate) = (Buffer::zeroed(&queue, 1)?, UserEvent::new(queue.context())?);
     other.fill(&queue.after([gate.event()]), .., 1u32)?;
@@ -79,4 +80,21 @@ fn a_failure_that_a_blocking_call_reports_is_not_forgotten() -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// There are more of them than slots.
+#[test]
+fn many_small_async_writes_start_behind_an_unset_user_event() -> Result<()> {
+    let device = gated_queue!().device().clone();
+    let builder = Context::builder(std::slice::from_ref(&device));
+    let queue = Queue::new(&builder.transfer_path(TransferPath::Staged).build()?, &device)?;
+    let (mut grid, gate) =
+        (Buffer::<u32>::zeroed(&queue, 3 * 50)?, UserEvent::new(queue.context())?);
+    for x in 0..50 {
+        let column = Rect::new([50, 3], [x..x + 1, 0..3]);
+        grid.write_async(&queue.after([gate.event()]), column, [x as u32 + 1; 3])?;
+    }
+    gate.complete()?;
+    assert_eq!(grid.to_vec(&queue)?, counting(50).repeat(3));
+    Ok(())
 }

@@ -46,7 +46,10 @@ fn an_error_is_placed_in_and_after_includes_and_macros() -> Result<()> {
 #[test]
 fn warnings_are_there_after_each_good_build() -> Result<()> {
     let source = "kernel void f(global int* y) {\n  *y == 1;\n}\nint g(int x) { if (x) return 1; }";
-    let builder = Program::builder(&context()?).named_source("w.cl", source);
+    let context = context()?;
+    // This asks the compiler about a type, with its warnings off.
+    Program::build(&context, "typedef int own; kernel void t(own x) {}")?.kernel::<(i32,)>("t")?;
+    let builder = Program::builder(&context).named_source("w.cl", source);
     // The second build comes from a cache, ours or the driver's.
     for program in [builder.build()?, builder.build()?] {
         let log = program.build_log();
