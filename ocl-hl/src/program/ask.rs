@@ -22,12 +22,12 @@ pub(super) fn ask(
     questions: &[Question],
 ) -> Result<Vec<String>> {
     let (pragma, quiet) = match target.context.is_of(NVIDIA)? {
-        // It would keep such options for every later build of the process.
+        // It would keep `-w` for every later build of the process.
         true => ("#pragma clang diagnostic ignored \"-Weverything\"\n", ""),
-        false => ("", " -w -cl-opt-disable"),
+        false => ("", " -w"),
     };
     let source = format!("{pragma}{}{}", unit.text, Question::preamble(questions));
-    let options = format!("{}{quiet}", unit.options);
+    let options = format!("{}{quiet} -cl-opt-disable", unit.options);
     let mut probe = Probe { target, source, options, questions, answers: Vec::new() };
     probe.answers.resize(questions.len(), String::new());
     if whole {

@@ -56,12 +56,13 @@ impl Timeline {
         if self.waits.drains { self.ungated() } else { Some(Ungated(None)) }
     }
 
-    /// Call this before a driver's call that blocks, which may spin a core for as long as it waits.
+    /// Call this before a driver's call that blocks. NVIDIA's spins a core for as long as it waits,
+    /// and can deadlock.
     ///
     /// # Safety
     /// The events are live.
     pub(crate) unsafe fn sleep_until_near(self: &Arc<Self>, wait: &[cl::Event]) -> Result<()> {
-        if !self.root().polls || (self.ends_soon() && wait.is_empty()) {
+        if !(self.root().polls || self.root().is_nvidia) || (self.ends_soon() && wait.is_empty()) {
             return Ok(());
         }
         // SAFETY: passed on to the caller.

@@ -97,6 +97,17 @@ impl Paths {
         blocking: bool,
         mappable: bool,
     ) -> Path {
+        let runs_at_once = || blocking && queue.timeline().seems_idle() && !self.root.has_gates();
+        match self.fastest(queue, host, blocking, mappable) {
+            // With several threads, NVIDIA can deadlock or crash on plain memory that has to wait.
+            Path::Direct if self.root.is_nvidia && !runs_at_once() && !self.is_pinned(host) => {
+                Path::Lanes
+            }
+            path => path,
+        }
+    }
+
+    fn fastest(&self, queue: &Queue, host: &Host, blocking: bool, mappable: bool) -> Path {
         let (bytes, up) = (host.piece.bytes(), host.direction == Direction::Up);
         let device = queue.device();
         let class = SLOT_CLASSES.iter().position(|(share, _)| bytes <= self.chunk / share);
@@ -110,13 +121,8 @@ impl Paths {
             {
                 Path::Direct
             }
-            // With plain memory a driver may block whatever it is told: a read always, and a write
-            // for as long as a user event is unset.
-            TransferPath::Staged
-                if !blocking && (!up || self.root.has_gates() || queue.extras().is_some()) =>
-            {
-                slot().unwrap_or(Path::Lanes)
-            }
+            // Into plain memory, a driver's read blocks whatever it is told.
+            TransferPath::Staged if !blocking && !up => slot().unwrap_or(Path::Lanes),
             TransferPath::Staged => slot().unwrap_or(Path::Direct),
             TransferPath::Mapped if blocking && up && bytes < self.plain_on_a_cpu().start => {
                 slot().unwrap_or(Path::Direct)
@@ -130,7 +136,9 @@ impl Paths {
 
     /// Whether a new buffer gets `bytes` fastest from the call that makes it, which needs no command.
     pub(crate) fn copies_at_creation(&self, device: &Device, bytes: usize) -> bool {
-        self.path_of(device) == TransferPath::Mapped && self.plain_on_a_cpu().contains(&bytes)
+        device.is_cpu()
+            && self.path_of(device) == TransferPath::Mapped
+            && self.plain_on_a_cpu().contains(&bytes)
     }
 
     fn path_of(&self, device: &Device) -> TransferPath {
