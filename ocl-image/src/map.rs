@@ -6,8 +6,8 @@ use std::ops::{Deref, Index, IndexMut};
 use std::ptr::NonNull;
 
 use ocl_hl::extend::{Access, Mapping, refuse};
-use ocl_hl::ocl_core::{self as cl, Blocking, MemType, Pitch};
-use ocl_hl::{Event, PendingMap, Queue, Result};
+use ocl_hl::ocl_core::{self as cl, Blocking, ImageRegion, MemType, Pitch};
+use ocl_hl::{PendingMap, Queue, Result};
 
 use crate::kind::{own_axes, three_axes};
 use crate::{Dyn, FixedFormat, Format, Kind, Pixels, Region};
@@ -19,7 +19,7 @@ impl<K: Kind, F: Format> Pixels<K, F> {
     /// The region is out of range.
     #[doc(alias = "clEnqueueMapImage")]
     pub fn map(&self, queue: &Queue, region: impl Region<K::Coords>) -> Result<ImageMap<'_, K, F>> {
-        self.start_map(queue, region, Access::Read, Blocking::Yes)
+        self.start_map(queue, self.mappable(region, Access::Read)?, Access::Read, Blocking::Yes)
     }
 
     /// Like [`map`](Self::map), for writing too. It waits for pending reads as well.
@@ -31,6 +31,7 @@ impl<K: Kind, F: Format> Pixels<K, F> {
         queue: &Queue,
         region: impl Region<K::Coords>,
     ) -> Result<ImageMapMut<'_, K, F>> {
+        let region = self.mappable(region, Access::Write)?;
         self.start_map(queue, region, Access::Write, Blocking::Yes).map(ImageMapMut)
     }
 
@@ -42,9 +43,8 @@ impl<K: Kind, F: Format> Pixels<K, F> {
         &self,
         queue: &Queue,
         region: impl Region<K::Coords>,
-    ) -> Result<PendingMap<ImageMap<'_, K, F>>> {
-        let map = self.start_map(queue, region, Access::Read, Blocking::No)?;
-        PendingMap::new(queue, map.event(), map)
+    ) -> Result<PendingMap<'_, ImageMap<'_, K, F>>> {
+        self.map_later(queue, region, Access::Read, |map| map)
     }
 
     /// Starts a [`map_mut`](Self::map_mut), to wait for or `.await`.
@@ -55,24 +55,48 @@ impl<K: Kind, F: Format> Pixels<K, F> {
         &mut self,
         queue: &Queue,
         region: impl Region<K::Coords>,
-    ) -> Result<PendingMap<ImageMapMut<'_, K, F>>> {
-        let map = self.start_map(queue, region, Access::Write, Blocking::No)?;
-        PendingMap::new(queue, map.event(), ImageMapMut(map))
+    ) -> Result<PendingMap<'_, ImageMapMut<'_, K, F>>> {
+        self.map_later(queue, region, Access::Write, ImageMapMut)
     }
 
-    /// Only a method that takes `&mut self` asks for more than reading.
-    fn start_map(
-        &self,
-        queue: &Queue,
-        region: impl Region<K::Coords>,
-        access: Access,
-        blocking: Blocking,
-    ) -> Result<ImageMap<'_, K, F>> {
+    fn mappable(&self, region: impl Region<K::Coords>, access: Access) -> Result<ImageRegion> {
         if access != Access::Read {
             // The guard can be read, which a map for writing alone does not allow.
             self.memory().check_host_access(Access::Read)?;
         }
-        let (image, region) = (self.untyped(), self.locate(&region)?);
+        self.locate(&region)
+    }
+
+    /// As for [`start_map`](Self::start_map).
+    fn map_later<'a, G: 'a>(
+        &'a self,
+        queue: &Queue,
+        region: impl Region<K::Coords>,
+        access: Access,
+        guard: fn(ImageMap<'a, K, F>) -> G,
+    ) -> Result<PendingMap<'a, G>> {
+        let region = self.mappable(region, access)?;
+        let memory = (!region.size.contains(&0)).then(|| self.memory());
+        // SAFETY: the result holds the borrow.
+        unsafe {
+            PendingMap::start(queue, memory, access, move |queue| {
+                let map = self.start_map(queue, region, access, Blocking::No)?;
+                let event = map.mapping.as_ref().and_then(Mapping::event).cloned();
+                Ok((guard(map), event))
+            })
+        }
+    }
+
+    /// `region` is [`mappable`](Self::mappable). Only a method that takes `&mut self` asks for more
+    /// than reading.
+    fn start_map(
+        &self,
+        queue: &Queue,
+        region: ImageRegion,
+        access: Access,
+        blocking: Blocking,
+    ) -> Result<ImageMap<'_, K, F>> {
+        let image = self.untyped();
         let mut map = ImageMap {
             mapping: None,
             start: NonNull::dangling(),
@@ -218,10 +242,6 @@ impl<K: Kind, F: Format> ImageMap<'_, K, F> {
     pub fn rows(&self) -> impl ExactSizeIterator<Item = &[F::Element]> {
         // SAFETY: as for `row`.
         self.all_rows().map(|row| unsafe { row.as_ref() })
-    }
-
-    fn event(&self) -> Option<Event> {
-        self.mapping.as_ref()?.event().cloned()
     }
 
     #[inline]

@@ -201,8 +201,13 @@ impl<K: Kind, F: Format> ImageBuilder<'_, K, F> {
             );
         }
         image.fills_memory = needed == given;
-        image.parent =
-            Some(Parent { memory: buffer.memory().clone(), object: parent, row_pitch: pitch.row });
+        let memory = match buffer.memory() {
+            memory if memory.object().is_some() => memory.clone(),
+            // A map of the sub-buffer has to be ended on the sub-buffer.
+            // SAFETY: it is live, it has the memory's storage, and the new reference is ours.
+            memory => unsafe { cl::retain(parent).map(|()| memory.alias(parent)) }?,
+        };
+        image.parent = Some(Parent { memory, object: parent, row_pitch: pitch.row });
         Ok(image)
     }
 }

@@ -164,7 +164,7 @@ impl DeviceCopy {
             return from.check_context(queue.context()).and(to.check_context(queue.context()));
         }
         if self.has_gaps() {
-            from.require_object("a copy of a Rect")?;
+            from.require_buffer("a copy of a Rect")?;
         }
         let mut command = Command::new(queue, "copy");
         command.uses(from, Access::Read).uses(to, access).moves(self.bytes());

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut, RangeBounds};
+use std::ops::{Deref, DerefMut, Range, RangeBounds};
 use std::ptr::NonNull;
 
 use bytemuck::Pod;
@@ -10,8 +10,8 @@ use ocl_core::Blocking;
 
 use super::{Slice, aligned};
 use crate::error::refuse;
-use crate::memory::{Access, Mapping};
-use crate::{Event, PendingMap, Queue, Result};
+use crate::memory::{Access, Mapping, Memory};
+use crate::{PendingMap, Queue, Result};
 
 impl<T: Pod> Slice<T> {
     /// Waits for pending writes, and shows `range` to the host until the guard is dropped.
@@ -30,7 +30,7 @@ impl<T: Pod> Slice<T> {
     /// The range is out of range, or the memory is USM on a device.
     #[doc(alias("clEnqueueMapBuffer", "clEnqueueSVMMap"))]
     pub fn map(&self, queue: &Queue, range: impl RangeBounds<usize>) -> Result<Map<'_, T>> {
-        self.start_map(queue, range, Access::Read, Blocking::Yes)
+        self.map_now(queue, range, Access::Read)
     }
 
     /// Like [`map`](Self::map), for writing too. It waits for pending reads as well.
@@ -42,7 +42,7 @@ impl<T: Pod> Slice<T> {
         queue: &Queue,
         range: impl RangeBounds<usize>,
     ) -> Result<MapMut<'_, T>> {
-        Ok(MapMut(self.start_map(queue, range, Access::Write, Blocking::Yes)?, PhantomData))
+        self.map_now(queue, range, Access::Write).map(MapMut::of)
     }
 
     /// Starts a [`map`](Self::map), to wait for or `.await`.
@@ -53,9 +53,8 @@ impl<T: Pod> Slice<T> {
         &self,
         queue: &Queue,
         range: impl RangeBounds<usize>,
-    ) -> Result<PendingMap<Map<'_, T>>> {
-        let map = self.start_map(queue, range, Access::Read, Blocking::No)?;
-        PendingMap::new(queue, map.event(), map)
+    ) -> Result<PendingMap<'_, Map<'_, T>>> {
+        self.map_later(queue, range, Access::Read, |map| map)
     }
 
     /// Starts a [`map_mut`](Self::map_mut), to wait for or `.await`.
@@ -66,39 +65,56 @@ impl<T: Pod> Slice<T> {
         &mut self,
         queue: &Queue,
         range: impl RangeBounds<usize>,
-    ) -> Result<PendingMap<MapMut<'_, T>>> {
-        let map = self.start_map(queue, range, Access::Write, Blocking::No)?;
-        PendingMap::new(queue, map.event(), MapMut(map, PhantomData))
+    ) -> Result<PendingMap<'_, MapMut<'_, T>>> {
+        self.map_later(queue, range, Access::Write, MapMut::of)
     }
 
-    /// Only a method that takes `&mut self` asks for more than reading.
-    fn start_map(
-        &self,
-        queue: &Queue,
-        range: impl RangeBounds<usize>,
-        access: Access,
-        blocking: Blocking,
-    ) -> Result<Map<'_, T>> {
+    /// The bytes of `range`, if the host can map them so.
+    fn mappable(&self, range: impl RangeBounds<usize>, access: Access) -> Result<Range<usize>> {
         if access.writes() {
             // The guard can be read, which a map for writing alone does not allow.
             self.memory().check_host_access(Access::Read)?;
         }
-        let (bytes, memory) = (self.locate(range)?.span, self.memory());
-        let len = bytes.len() / size_of::<T>();
-        if len == 0 {
-            memory.check_context(queue.context())?;
-            return Ok(Map { mapping: None, start: NonNull::dangling(), len });
-        }
-        if !memory.place().can_be_mapped() {
+        let bytes = self.locate(range)?.span;
+        if !bytes.is_empty() && !self.memory().place().can_be_mapped() {
             refuse!(
                 Unsupported,
                 "the host cannot map USM that is on a device; read and write it instead"
             );
         }
+        Ok(bytes)
+    }
+
+    /// Only a method that takes `&mut self` asks for more than reading.
+    fn map_now(
+        &self,
+        queue: &Queue,
+        range: impl RangeBounds<usize>,
+        access: Access,
+    ) -> Result<Map<'_, T>> {
         // SAFETY: the bytes lie inside the memory, and the guard holds the borrow.
-        let mapping = unsafe { Mapping::of_bytes(queue, memory, bytes, access, blocking) }?;
-        let start = aligned(mapping.address().as_ptr())?;
-        Ok(Map { mapping: Some(mapping), start, len })
+        unsafe {
+            Map::start(queue, self.memory(), self.mappable(range, access)?, access, Blocking::Yes)
+        }
+    }
+
+    /// As for [`map_now`](Self::map_now).
+    fn map_later<'a, G: 'a>(
+        &'a self,
+        queue: &Queue,
+        range: impl RangeBounds<usize>,
+        access: Access,
+        guard: fn(Map<'a, T>) -> G,
+    ) -> Result<PendingMap<'a, G>> {
+        let (bytes, memory) = (self.mappable(range, access)?, self.memory());
+        // SAFETY: the bytes lie inside the memory, and the result holds the borrow and the guard back.
+        unsafe {
+            PendingMap::start(queue, (!bytes.is_empty()).then_some(memory), access, move |queue| {
+                let map = Map::start(queue, memory, bytes, access, Blocking::No)?;
+                let event = map.mapping.as_ref().and_then(Mapping::event).cloned();
+                Ok((guard(map), event))
+            })
+        }
     }
 }
 
@@ -119,13 +135,32 @@ unsafe impl<T: Sync> Send for Map<'_, T> {}
 // SAFETY: as for `Send`.
 unsafe impl<T: Sync> Sync for Map<'_, T> {}
 
-impl<T> Map<'_, T> {
-    fn event(&self) -> Option<Event> {
-        self.mapping.as_ref()?.event().cloned()
+impl<'a, T: Pod> Map<'a, T> {
+    /// # Safety
+    /// As for [`Mapping::of_bytes`], but `bytes` may be empty. The guard is not read before the map has ended.
+    unsafe fn start(
+        queue: &Queue,
+        memory: &'a Memory,
+        bytes: Range<usize>,
+        access: Access,
+        blocking: Blocking,
+    ) -> Result<Self> {
+        let len = bytes.len() / size_of::<T>();
+        if len == 0 {
+            memory.check_context(queue.context())?;
+            return Ok(Self { mapping: None, start: NonNull::dangling(), len });
+        }
+        // SAFETY: passed on to the caller.
+        let mapping = unsafe { Mapping::of_bytes(queue, memory, bytes, access, blocking) }?;
+        Ok(Self { start: aligned(mapping.address().as_ptr())?, mapping: Some(mapping), len })
     }
 }
 
-impl<T> MapMut<'_, T> {
+impl<'a, T> MapMut<'a, T> {
+    fn of(map: Map<'a, T>) -> Self {
+        Self(map, PhantomData)
+    }
+
     /// Unmaps, and unlike dropping, reports a failure at once.
     ///
     /// # Errors

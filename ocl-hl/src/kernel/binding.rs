@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use ocl_core::{self as cl, MemFlags};
 
 use crate::error::refuse;
-use crate::memory::{Access, Memory, OVERLAPPING_VIEW, Place};
+use crate::memory::{Access, Memory, Place};
 use crate::{Context, HostType, Owned, ParamKind, Result};
 
 /// What an [`Arg`](crate::Arg) hands to a launch.
@@ -119,7 +119,7 @@ impl<'a> Binding<'a> {
 
     #[inline]
     pub(super) fn lacks_object(&self) -> bool {
-        matches!(self.value, Value::Memory(memory, _) if matches!(memory.place(), Place::Part { .. }))
+        matches!(self.value, Value::Memory(memory, _) if matches!(memory.place(), Place::Part { offset: 1.., .. }))
     }
 
     /// What keeps the argument until a command has ended, if the driver may not.
@@ -156,9 +156,12 @@ impl<'a> Binding<'a> {
             match self.value {
                 Value::Bytes(bytes) => cl::set_kernel_arg_slice(kernel, index, bytes),
                 Value::Memory(memory, _) => match memory.place() {
-                    Place::Object(object) => cl::set_kernel_arg(kernel, index, &object),
+                    Place::Object(object) | Place::Part { parent: object, offset: 0 } => {
+                        cl::set_kernel_arg(kernel, index, &object)
+                    }
                     Place::Part { .. } => {
-                        Err(cl::Problem::Conflict(OVERLAPPING_VIEW).at("clSetKernelArg"))
+                        Err(cl::Problem::Conflict("the view has no sub-buffer")
+                            .at("clSetKernelArg"))
                     }
                     Place::Svm { start, .. } => {
                         cl::set_kernel_arg_svm_pointer(kernel, index, start.0.as_ptr())

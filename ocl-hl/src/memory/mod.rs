@@ -35,8 +35,6 @@ use crate::lock::Lock;
 use crate::queue::Stamp;
 use crate::{Context, Owned, Queue, Result};
 
-pub(crate) const OVERLAPPING_VIEW: &str = "on NVIDIA a view that overlaps another has no sub-buffer; drop the other and finish its commands first";
-
 /// How a command uses memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -336,17 +334,6 @@ impl Memory {
         Ok(matches!(self.place, Place::Part { .. })
             || self.view.is_some()
                 && (self.context().is_of(POCL)? || self.context().is_of("rusticl")?))
-    }
-
-    /// The driver's own object for this memory, which `what` cannot do without.
-    ///
-    /// # Errors
-    /// It has none.
-    pub fn require_object(&self, what: &str) -> Result<cl::Mem> {
-        if let Place::Part { .. } = self.place {
-            refuse!(Unsupported, "{what}: {OVERLAPPING_VIEW}");
-        }
-        Ok(self.require_buffer(what)?.0)
     }
 
     /// The object to name in a [`Command`], and the offset at which this memory starts in it.

@@ -37,7 +37,7 @@ pub(crate) enum Place {
     /// Empty memory, which OpenCL has no object for.
     Nowhere,
     Object(cl::Mem),
-    /// A view of a buffer that cannot have a sub-buffer.
+    /// A view of a buffer that has no sub-buffer.
     Part {
         parent: cl::Mem,
         offset: usize,

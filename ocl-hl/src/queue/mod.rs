@@ -275,6 +275,16 @@ impl Queue {
         if device.is_cpu() {
             exit::wait_for(&timeline);
         }
+        Self::on(context, device, timeline)
+    }
+
+    /// The context's own queue for this device, which no user event may be allowed to hold up.
+    pub(crate) fn service(&self) -> Result<Self> {
+        let timeline = self.context().paths().service(self.device())?;
+        Ok(Self::on(self.context(), self.device(), timeline.clone()))
+    }
+
+    fn on(context: &Context, device: &Device, timeline: Arc<Timeline>) -> Self {
         let shared = Shared {
             timeline,
             context: context.clone(),

@@ -183,7 +183,7 @@ fn objects_cross_threads_and_describe_themselves() -> Result<()> {
         Pinned<u8>,
         PageAligned<u8>,
         Transfer<Vec<u8>>,
-        PendingMap<MapMut<'_, u8>>,
+        PendingMap<'_, MapMut<'_, u8>>,
         ViewMut<'_, u8>,
     )>();
 

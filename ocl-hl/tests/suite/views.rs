@@ -120,30 +120,67 @@ fn a_forgotten_map_is_noticed() -> Result<()> {
 }
 
 #[test]
-fn on_nvidia_overlapping_views_work_without_overlapping_sub_buffers() -> Result<()> {
+fn on_nvidia_a_view_gets_a_sub_buffer_only_for_its_raw_handle() -> Result<()> {
     ocl_fault_driver::run(ocl_fault_driver::Setup::default(), |faults| {
         crate::strain::pose_as_nvidia(faults);
         let queue = threaded_queue!();
-        let is_pocl = queue.device().platform().name()?.contains("Portable");
-        ocl_testkit::driver_bug!(is_pocl, "PoCL needs a way of its own with sub-buffers");
         let (add, mut buffer) = (slow_add(&queue)?, Buffer::<u32>::zeroed(&queue, 4096)?);
         let step = buffer.view_step().get();
+        // SAFETY: work-item i touches only element i.
+        unsafe { add.launch(&queue, 1, (&mut buffer.view_mut(..1)?, 5)) }?;
+        assert_eq!(faults.calls("clEnqueueCopyBuffer"), 0, "a view from the start needs no copy");
         let mut outer = buffer.view_mut(step..3 * step)?;
         outer.fill(&queue, .., 1)?;
         let mut inner = outer.view_mut(step..step + 2)?;
-        // SAFETY: work-item i touches only element i.
+        // SAFETY: as above.
         unsafe { add.launch_async(&queue, 2, (&mut inner, 10)) }?.wait()?;
         assert_eq!(inner.to_vec(&queue)?, [11, 11]);
-        assert_refused(inner.as_raw(&queue), ErrorKind::Unsupported, &["overlaps another"]);
-        assert_eq!(faults.calls("clCreateSubBuffer"), 1);
         drop(inner);
         drop(outer);
+        assert_eq!(buffer.read_vec(&queue, ..2)?, [5, 0]);
         assert_eq!(buffer.read_vec(&queue, 2 * step - 1..2 * step + 3)?, [1, 11, 11, 1]);
-        assert!(crate::strain::eventually(|| buffer
-            .view(2 * step..)
-            .unwrap()
-            .as_raw(&queue)
-            .is_ok()));
+        assert_eq!(faults.calls("clCreateSubBuffer"), 0);
+
+        let is_pocl = queue.device().platform().name()?.contains("Portable");
+        ocl_testkit::driver_bug!(is_pocl, "PoCL needs a way of its own with sub-buffers");
+        let raw = |range| buffer.view(range)?.as_raw(&queue);
+        assert_eq!(raw(step..2 * step)?, raw(step..2 * step)?);
+        assert_refused(raw(0..step + 1), ErrorKind::Unsupported, &["overlaps an earlier"]);
+        raw(0..step)?;
+        assert_eq!(faults.calls("clCreateSubBuffer"), 2);
+        Ok(())
+    })
+}
+
+#[test]
+fn on_nvidia_the_driver_gets_no_map_before_its_turn() -> Result<()> {
+    ocl_fault_driver::run(ocl_fault_driver::Setup::default(), |faults| {
+        crate::strain::pose_as_nvidia(faults);
+        let queue = gated_queue!();
+        let (mut buffer, gate) =
+            (Buffer::<u32>::zeroed(&queue, 3)?, UserEvent::new(queue.context())?);
+        buffer.fill(&queue.after([gate.event()]), 1.., 7)?;
+        drop(buffer.map_mut_async(&queue, ..)?);
+        let pending = buffer.map_mut_async(&queue, ..)?;
+        assert_eq!(faults.calls("clEnqueueMapBuffer"), 0);
+        gate.complete()?;
+
+        // A later command of the map's queue does not hold it up.
+        let later = UserEvent::new(queue.context())?;
+        queue.after([later.event()]).marker()?;
+        let mut map = block_on(pending)?;
+        assert_eq!(*map, [0, 7, 7]);
+        map[0] = 1;
+        map.unmap()?;
+        later.complete()?;
+        assert_eq!(buffer.to_vec(&queue)?, [1, 7, 7]);
+
+        let (failing, maps) =
+            (UserEvent::new(queue.context())?, faults.calls("clEnqueueMapBuffer"));
+        let pending = buffer.map_async(&queue.after([failing.event()]), ..)?;
+        drop(failing);
+        assert_refused(pending.wait(), ErrorKind::Cancelled, &[]);
+        assert_eq!(faults.calls("clEnqueueMapBuffer"), maps);
         Ok(())
     })
 }
@@ -162,6 +199,7 @@ fn on_nvidia_an_adopted_sub_buffer_gets_none_of_its_own() -> Result<()> {
         // SAFETY: nothing writes it.
         let adopted = unsafe { Buffer::<u32>::retain_raw(queue.context(), tail.as_raw(&queue)?) }?;
         assert_eq!(adopted.view(step..step + 1)?.to_vec(&queue)?, [2 * step as u32 + 1]);
+        assert_refused(adopted.view(..1)?.as_raw(&queue), ErrorKind::Unsupported, &["adopted"]);
         assert_eq!(faults.calls("clCreateSubBuffer"), 1);
         Ok(())
     })

@@ -243,3 +243,25 @@ fn a_panic_in_the_users_code_releases_everything_once() -> Result {
         Ok(())
     })
 }
+
+#[test]
+fn on_nvidia_an_image_over_a_view_is_mapped_in_its_turn() -> Result {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        faults.reply("clGetDeviceInfo", sys::CL_DEVICE_VENDOR_ID, 0x10DEu32.to_ne_bytes());
+        let queue = Queue::auto()?;
+        driver_bug!(driver(&queue).is_pocl(), "PoCL makes no image over a sub-buffer");
+        driver_bug!(driver(&queue) == Driver::Oclgrind, "Oclgrind is not thread-safe");
+        let mut buffer = Buffer::<u32>::zeroed(&queue, 1024)?;
+        let mut view = buffer.view_mut(512..)?;
+        let mut image = Image1dBuffer::<R<u32>>::over_mut(&queue, [2], &mut view)?;
+        drop(image.map_mut_async(&queue, ..)?);
+        assert_eq!(faults.calls("clEnqueueMap*"), 0);
+        let mut map = image.map_mut_async(&queue, ..)?.wait()?;
+        map[[1]] = 7;
+        map.unmap()?;
+        drop(image);
+        drop(view);
+        assert_eq!(buffer.read_vec(&queue, 512..515)?, [0, 7, 0]);
+        Ok(())
+    })
+}
