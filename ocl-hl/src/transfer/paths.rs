@@ -21,7 +21,7 @@ use crate::{Device, Queue, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TransferPath {
-    /// The driver's own call.
+    /// The driver's own call. On NVIDIA, a transfer that would have to wait is staged all the same.
     Plain,
     /// Through pinned memory, large transfers on several threads. For devices across a bus.
     Staged,
@@ -135,8 +135,9 @@ impl Paths {
     }
 
     /// Whether a new buffer gets `bytes` fastest from the call that makes it, which needs no command.
+    /// A timeline would then not show the transfer.
     pub(crate) fn copies_at_creation(&self, device: &Device, bytes: usize) -> bool {
-        device.is_cpu()
+        (device.is_cpu() && !crate::trace::is_on())
             && self.path_of(device) == TransferPath::Mapped
             && self.plain_on_a_cpu().contains(&bytes)
     }
