@@ -17,7 +17,7 @@ use ocl_core::{self as cl, Query, info};
 pub(crate) use self::callbacks::{Callbacks, catch};
 pub(crate) use self::fence::{End, Fence, insist, no_event};
 pub(crate) use self::outcome::{Outcome, Outcomes};
-pub(crate) use self::pace::{poll_for, poll_until};
+pub(crate) use self::pace::poll_for;
 pub(crate) use self::reactor::{Reactor, drop_after, drop_after_holding};
 pub use self::user::UserEvent;
 use crate::context::Root;

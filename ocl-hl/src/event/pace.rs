@@ -30,7 +30,7 @@ pub(crate) fn poll_for<T>(limit: Duration, mut poll: impl FnMut() -> Option<T>) 
 }
 
 /// Polls until there is an answer. `poll` is told roughly how long that has taken so far.
-pub(crate) fn poll_until<T>(mut poll: impl FnMut(Duration) -> Option<T>) -> T {
+pub(super) fn poll_until<T>(mut poll: impl FnMut(Duration) -> Option<T>) -> T {
     let (start, mut waited) = (Instant::now(), Duration::ZERO);
     loop {
         if let Some(answer) = poll(waited) {

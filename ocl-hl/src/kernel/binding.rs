@@ -117,11 +117,6 @@ impl<'a> Binding<'a> {
         own.into_iter().chain(self.linked.iter().map(|(memory, access)| (memory, *access)))
     }
 
-    #[inline]
-    pub(super) fn lacks_object(&self) -> bool {
-        matches!(self.value, Value::Memory(memory, _) if matches!(memory.place(), Place::Part { offset: 1.., .. }))
-    }
-
     /// What keeps the argument until a command has ended, if the driver may not.
     #[inline]
     pub(super) fn keeper(&self) -> Option<&'a Memory> {

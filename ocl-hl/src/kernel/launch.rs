@@ -101,7 +101,7 @@ impl Launcher {
         wants_event: bool,
     ) -> Result<Option<Event>> {
         let are_plain = bindings.iter().all(|binding| binding.is_plain);
-        if !are_plain && bindings.iter().any(Binding::lacks_object) {
+        if !are_plain && self.lacking_objects(bindings).next().is_some() {
             // SAFETY: passed on to the caller.
             return unsafe {
                 self.launch_on_copies(queue, size, bindings, are_checked, wants_event)

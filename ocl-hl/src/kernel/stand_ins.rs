@@ -1,9 +1,11 @@
 //! Launches with views that have no sub-buffer, for which copies stand in.
 
+use ocl_core::AddressQualifier;
+
 use super::WorkSize;
 use super::binding::{Binding, Value};
 use super::launch::Launcher;
-use crate::memory::Memory;
+use crate::memory::{Memory, Place};
 use crate::{Buffer, Event, Queue, Result, Slice};
 
 struct StandIn {
@@ -13,6 +15,23 @@ struct StandIn {
 }
 
 impl Launcher {
+    /// The views that need a stand-in. One from the start can go as its whole buffer, except to
+    /// `constant` memory, whose size is limited.
+    pub(super) fn lacking_objects<'a, 'b>(
+        &self,
+        bindings: &'b [Binding<'a>],
+    ) -> impl Iterator<Item = &'b Binding<'a>> {
+        let is_global = |index: usize| {
+            let param = self.signature.params().and_then(|params| params.get(index));
+            param.is_some_and(|param| param.address_space() == AddressQualifier::GLOBAL)
+        };
+        bindings.iter().enumerate().filter_map(move |(index, binding)| {
+            let Value::Memory(memory, _) = binding.value else { return None };
+            let Place::Part { offset, .. } = memory.place() else { return None };
+            (offset > 0 || !is_global(index)).then_some(binding)
+        })
+    }
+
     /// # Safety
     /// As for [`launch`](Self::launch).
     #[cold]
@@ -25,7 +44,7 @@ impl Launcher {
         wants_event: bool,
     ) -> Result<Option<Event>> {
         let mut stand_ins = Vec::<StandIn>::new();
-        for binding in bindings.iter().filter(|binding| binding.lacks_object()) {
+        for binding in self.lacking_objects(bindings) {
             let Value::Memory(view, access) = binding.value else { continue };
             binding.check(queue.context())?;
             match stand_ins.iter_mut().find(|known| known.view.id() == view.id()) {

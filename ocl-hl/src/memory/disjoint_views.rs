@@ -12,7 +12,7 @@ use crate::{Owned, Result};
 type View = Arc<Owned<cl::Mem>>;
 
 /// The sub-buffers of one allocation on NVIDIA, which can crash when it destroys one while the
-/// buffer is in use, and does if two overlap. So they last as long as the allocation.
+/// buffer is in use, and does if two overlap. So they last as long as the allocation and its commands.
 #[derive(Default)]
 pub(super) struct DisjointViews {
     /// By start, with their ends.
@@ -20,6 +20,10 @@ pub(super) struct DisjointViews {
 }
 
 impl DisjointViews {
+    pub(super) fn is_empty(&self) -> bool {
+        self.kept.is_empty()
+    }
+
     pub(super) fn get_or_create(
         &mut self,
         bytes: Range<usize>,

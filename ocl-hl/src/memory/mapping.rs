@@ -9,6 +9,7 @@ use ocl_core::{self as cl, Blocking, MapFlags, Order, Version};
 
 use super::tracker::{Dependencies, Tracker};
 use super::{Access, Address, Command, Memory, Place, new_id};
+use crate::error::refuse;
 use crate::event::{End, Outcome, Outcomes, drop_after, insist, no_event};
 use crate::owned::log_failure;
 use crate::queue::{Enqueued, Signal, Timeline};
@@ -26,6 +27,8 @@ pub(super) struct MapRecord {
     timeline: Arc<Timeline>,
     /// `None` if the map is known to have ended.
     mapped: Option<Event>,
+    /// Whether it was [put off](super::PendingMap::start), and so is on the service queue.
+    was_put_off: bool,
     outcomes: Outcomes,
     /// How many bytes the unmap may have to move.
     unmap_bytes: usize,
@@ -60,6 +63,10 @@ impl MapRecord {
         if !self.place.needs_unmap() {
             return Ok(None);
         }
+        if let Some(mapped) = self.mapped.as_ref().filter(|_| self.was_put_off) {
+            // It waits for nothing but the device, and the caller notices a failure.
+            _ = mapped.wait();
+        }
         let mut needs = Dependencies::default();
         if let Some(mapped) = self.mapped.as_ref().filter(|_| !self.timeline.in_order) {
             needs.wait_for(mapped, &self.timeline)?;
@@ -77,6 +84,10 @@ impl MapRecord {
                 })?)
             },
         )?;
+        if self.was_put_off && self.writes {
+            // A finish of the user's queue would not cover it.
+            self.timeline.finish()?;
+        }
         Ok(Some(enqueued))
     }
 }
@@ -134,6 +145,9 @@ impl<'a> Mapping<'a> {
         // SAFETY: passed on to the caller, and the command keeps its wait list live.
         let mut run = || unsafe {
             command.run(!blocks, |raw, order| {
+                if address.is_some() {
+                    refuse!(OutOfMemory, "the wait for a map failed for lack of memory");
+                }
                 let mut map = |blocking, order: Order<'_>| {
                     enqueue(raw, blocking, flags, order).map(|at| address = Some(Address(at)))
                 };
@@ -161,6 +175,7 @@ impl<'a> Mapping<'a> {
             address,
             timeline: timeline.clone(),
             mapped: event.clone(),
+            was_put_off: queue.context().paths().is_service(timeline),
             outcomes: outcomes.clone().unwrap_or_default(),
             unmap_bytes: if access.writes() { len } else { 1 },
             unwritten: None,

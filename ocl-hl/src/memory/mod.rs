@@ -437,6 +437,10 @@ impl Drop for Allocation {
             Storage::Object { handle, capacity } if *self.reusable.get_mut() => {
                 self.context.pool().put(Spare { handle, capacity, uses });
             }
+            Storage::Object { handle, .. } if !self.disjoint_views.get_mut().is_empty() => {
+                let views = std::mem::take(self.disjoint_views.get_mut());
+                drop_after(Stamp::events(uses.iter().map(|u| &u.stamp)), (views, handle))
+            }
             // Unlike a release, a free does not wait for commands.
             Storage::Shared(block) => {
                 drop_after(Stamp::events(uses.iter().map(|u| &u.stamp)), block)

@@ -15,9 +15,6 @@ type Started<G> = Result<(G, Option<Event>)>;
 pub struct PendingMap<'a, G> {
     event: Event,
     stage: Stage<'a, G>,
-    /// NVIDIA corrupts memory if a map is ended before it has run. So there the driver gets the map
-    /// only when its turn has come, on a queue where it cannot be held up.
-    is_put_off: bool,
 }
 
 enum Stage<'a, G> {
@@ -44,19 +41,17 @@ impl<'a, G> PendingMap<'a, G> {
         let Some(memory) = memory.filter(|_| queue.context().root().is_nvidia) else {
             let (guard, event) = start(queue)?;
             let event = event.map_or_else(|| queue.join(), Ok)?;
-            return Ok(Self { event, stage: Stage::Mapping(guard), is_put_off: false });
+            return Ok(Self { event, stage: Stage::Mapping(guard) });
         };
+        // NVIDIA corrupts memory if a map is ended before it has run. So it gets the map only when
+        // its turn has come, on a queue where it cannot be held up.
         memory.check_host_access(access)?;
         let (service, mut command) = (queue.service()?, Command::new(queue, "map"));
         command.uses(memory, access);
         // SAFETY: the command keeps its wait list live, and a marker touches no memory.
         let event =
             unsafe { command.submit_with_event(|_, order| queue.timeline().enqueue_turn(order)) }?;
-        Ok(Self {
-            event,
-            stage: Stage::InLine(Box::new(move || start(&service))),
-            is_put_off: true,
-        })
+        Ok(Self { event, stage: Stage::InLine(Box::new(move || start(&service))) })
     }
 
     /// Ends when the map no longer waits for other commands.
@@ -91,15 +86,6 @@ impl<'a, G> PendingMap<'a, G> {
             Stage::Over => {
                 Err(Error::new(ErrorKind::InvalidInput, "the map has already been awaited"))
             }
-        }
-    }
-}
-
-impl<G> Drop for PendingMap<'_, G> {
-    fn drop(&mut self) {
-        if self.is_put_off && matches!(self.stage, Stage::Mapping(_)) {
-            // It waits for nothing but the device, and the unmap notices a failure.
-            _ = self.event.wait();
         }
     }
 }

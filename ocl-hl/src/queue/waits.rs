@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
 
 use ocl_core::{self as cl, Order};
 
 use super::Timeline;
-use crate::event::{End, Fence, poll_until};
+use crate::event::{End, Fence, poll_for};
 use crate::lock::Lock;
 use crate::{Error, Result};
+
+const PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub(super) struct Waits {
@@ -27,10 +30,11 @@ impl Waits {
     }
 
     /// Comes before each command that may wait for a user event. Calls that start from now on see
-    /// that event, and those under way depend on none, so this ends.
+    /// that event. One under way may be behind a native kernel that waits for this thread, so this
+    /// gives up in the end.
     pub(super) fn let_ungated_calls_end(&self) {
         if self.ungated.load(SeqCst) != 0 {
-            poll_until(|_| (self.ungated.load(SeqCst) == 0).then_some(()));
+            poll_for(PATIENCE, || (self.ungated.load(SeqCst) == 0).then_some(()));
         }
     }
 }

@@ -90,6 +90,10 @@ impl Paths {
         })
     }
 
+    pub(crate) fn is_service(&self, timeline: &Arc<Timeline>) -> bool {
+        self.services.iter().filter_map(OnceLock::get).any(|own| Arc::ptr_eq(own, timeline))
+    }
+
     pub(super) fn choose(
         &self,
         queue: &Queue,

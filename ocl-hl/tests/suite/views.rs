@@ -1,6 +1,6 @@
 //! Views and maps.
 
-use ocl_hl::{Buffer, ErrorKind, Queue, UserEvent, info};
+use ocl_hl::{Buffer, ErrorKind, In, Out, Program, Queue, UserEvent, info};
 use ocl_testkit::{LEAKS_ON_PURPOSE, in_own_process};
 
 use crate::rig::*;
@@ -129,6 +129,13 @@ fn on_nvidia_a_view_gets_a_sub_buffer_only_for_its_raw_handle() -> Result<()> {
         // SAFETY: work-item i touches only element i.
         unsafe { add.launch(&queue, 1, (&mut buffer.view_mut(..1)?, 5)) }?;
         assert_eq!(faults.calls("clEnqueueCopyBuffer"), 0, "a view from the start needs no copy");
+        let source = "kernel void first(constant uint* from, global uint* to) { *to = *from; }";
+        let first =
+            Program::build(queue.context(), source)?.kernel::<(In<u32>, Out<u32>)>("first")?;
+        let mut found = Buffer::zeroed(&queue, 1)?;
+        // SAFETY: each has an element.
+        unsafe { first.launch(&queue, 1, (&buffer.view(..1)?, &mut found)) }?;
+        assert_eq!((found.to_vec(&queue)?, faults.calls("clEnqueueCopyBuffer")), (vec![5], 1));
         let mut outer = buffer.view_mut(step..3 * step)?;
         outer.fill(&queue, .., 1)?;
         let mut inner = outer.view_mut(step..step + 2)?;

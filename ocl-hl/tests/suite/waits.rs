@@ -98,3 +98,19 @@ fn many_small_async_writes_start_behind_an_unset_user_event() -> Result<()> {
     assert_eq!(grid.to_vec(&queue)?, counting(50).repeat(3));
     Ok(())
 }
+
+#[test]
+fn a_gated_command_is_enqueued_while_a_finish_waits_for_its_thread() -> Result<()> {
+    let queue = gated_queue!();
+    require!(queue.device().supports(Need::NativeKernels), "native kernels");
+    let ((go, told), gate) = (channel(), UserEvent::new(queue.context())?);
+    queue.native((), move |()| told.recv_timeout(PATIENCE).unwrap())?;
+    let own = queue.clone();
+    let finisher = thread::spawn(move || own.finish());
+    thread::sleep(Duration::from_millis(50));
+    let marker = queue.after([gate.event()]).marker()?;
+    go.send(())?;
+    gate.complete()?;
+    finisher.join().unwrap()?;
+    Ok(marker.wait()?)
+}
