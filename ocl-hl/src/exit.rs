@@ -23,16 +23,44 @@ static BUSY_THREADS: AtomicUsize = AtomicUsize::new(0);
 /// A forked child has the handler, but none of the threads.
 static PROCESS: OnceLock<u32> = OnceLock::new();
 
+unsafe extern "C" {
+    safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+}
+
 /// Has an exit wait before it runs any handler that exists by now. Drivers load their parts late,
 /// so each stage of a program calls this, with a `once` of its own.
 pub(crate) fn come_first(once: &Once) {
-    unsafe extern "C" {
-        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
-    }
     // Windows stops the other threads first.
     if cfg!(unix) {
         PROCESS.get_or_init(process::id);
         once.call_once(|| _ = atexit(wind_down));
+        _ = LAST_WORD.try_with(|_| ());
+    }
+}
+
+thread_local!(static LAST_WORD: LastWord = LastWord::of_this_thread());
+
+/// A driver's compiler adds handlers for as long as it works. glibc's `exit` drops its thread's
+/// locals before it runs any, so this gets in ahead of them all.
+struct LastWord {
+    is_granted: bool,
+}
+
+impl LastWord {
+    fn of_this_thread() -> Self {
+        // A thread that merely ends leaves its handler behind.
+        const MOST_OTHER_THREADS: usize = 256;
+        static OTHERS: AtomicUsize = AtomicUsize::new(0);
+        let is_main = thread::current().name() == Some("main");
+        Self { is_granted: is_main || OTHERS.fetch_add(1, SeqCst) < MOST_OTHER_THREADS }
+    }
+}
+
+impl Drop for LastWord {
+    fn drop(&mut self) {
+        if self.is_granted {
+            atexit(wind_down);
+        }
     }
 }
 

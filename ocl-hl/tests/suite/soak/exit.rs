@@ -1,10 +1,11 @@
 //! A process that ends with work pending ends cleanly.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 use std::{env, mem, pin::Pin, process, task, thread};
 
 use anyhow::Result;
-use ocl_hl::{Buffer, Context, Device, Queue, TransferPath, UserEvent};
+use ocl_hl::{Buffer, Context, Device, DeviceType, Event, Queue, TransferPath, UserEvent};
 use ocl_testkit::{LEAKS_ON_PURPOSE, driver_bug, output_of, stress, this_test};
 
 use crate::strain::{Mix, SPOIL_FREED_MEMORY, is_concurrent};
@@ -98,6 +99,19 @@ fn leave(way: Way, head_start: Duration) -> Result<()> {
     mem::forget(transfers.remove(0));
     queue.flush()?;
 
+    // It stands for the globals that a driver's compiler makes while it works.
+    static LAST: OnceLock<Event> = OnceLock::new();
+    extern "C" fn check_that_work_has_ended() {
+        assert!(LAST.get().unwrap().is_complete().unwrap(), "a late handler ran first");
+    }
+    if way == Way::Exit
+        && device.kind().contains(DeviceType::CPU)
+        && is_concurrent
+        && cfg!(target_env = "gnu")
+    {
+        LAST.get_or_init(|| launched.clone());
+        atexit(check_that_work_has_ended);
+    }
     thread::sleep(head_start);
     println!("{LAST_WORDS}");
     if way != Way::Return {
