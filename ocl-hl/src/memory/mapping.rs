@@ -25,7 +25,7 @@ pub(super) struct MapRecord {
     _view: Option<Arc<Owned<cl::Mem>>>,
     address: Address,
     timeline: Arc<Timeline>,
-    /// `None` if the map is known to have ended.
+    /// `None` if the map blocked.
     mapped: Option<Event>,
     /// Whether it was [put off](super::PendingMap::start), and so is on the service queue.
     was_put_off: bool,
@@ -45,6 +45,14 @@ impl MapRecord {
         {
             outcomes.insert(Outcome::Device(mapped.fence().clone()));
         }
+        let the_map = match &self.mapped {
+            Some(mapped) => Enqueued::at_some_time(mapped.fence().clone()),
+            // Its wait failed, so the commands that it stands in for may still be running.
+            None if self.unwritten.is_some() => {
+                Enqueued { epoch: self.timeline.now().epoch, ..Enqueued::ENDED }
+            }
+            None => Enqueued::ENDED,
+        };
         let refusal = result.as_ref().err().map(|error| error.clone().during("an unmap failed"));
         if let Some(error) = refusal.or(self.unwritten) {
             // What the host wrote may be lost, and must not be read as if it were not.
@@ -52,8 +60,6 @@ impl MapRecord {
             lost.decide(Err(error));
             outcomes.insert(lost);
         }
-        let the_map =
-            self.mapped.map_or(Enqueued::ENDED, |it| Enqueued::at_some_time(it.fence().clone()));
         let last = result.as_ref().ok().and_then(Option::as_ref).unwrap_or(&the_map);
         tracker.record(&self.bytes, self.writes, &self.timeline, last, &outcomes);
         result.map(drop)
