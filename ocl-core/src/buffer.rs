@@ -2,8 +2,7 @@
 
 use std::ptr::{self, NonNull};
 
-use crate::gate::{needs, platform_name};
-use crate::order::Touches;
+use crate::gate::needs;
 use crate::property::property_list;
 use crate::*;
 
@@ -182,125 +181,6 @@ pub unsafe fn enqueue_fill_buffer<T: Copy>(
             return nvidia::fill_by_copies(queue, buffer, bytes, order, fill);
         }
         fill(buffer, bytes, order)
-    }
-}
-
-/// The two ends of a rectangular copy. At the host's end, the rectangle lies in the slice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct RectCopy {
-    /// Where it is read.
-    pub from: Rect,
-    /// Where it is written.
-    pub to: Rect,
-    /// The bytes in a row, the rows, and the slices.
-    pub size: [usize; 3],
-}
-
-impl RectCopy {
-    /// The resolved pitches of the source and of the destination, which hold this many bytes.
-    pub(crate) fn check(&self, function: &'static str, lens: [usize; 2]) -> Result<[Pitch; 2]> {
-        let end = |rect: Rect, len| {
-            let (pitch, needed) = rect.check(function, self.size)?;
-            check::host_len(function, needed, len).map(|()| pitch)
-        };
-        Ok([end(self.from, lens[0])?, end(self.to, lens[1])?])
-    }
-
-    /// Has `enqueue` make the command. Rusticl overlooks the gaps in a box that has as many rows as
-    /// both pitches have bytes, so there its first row gets a command of its own.
-    unsafe fn submit(
-        self,
-        queue: Queue,
-        pitches: [Pitch; 2],
-        order: Order<'_>,
-        mut enqueue: impl FnMut(Self, Order<'_>) -> Result<()>,
-    ) -> Result<()> {
-        let [bytes, rows, slices] = self.size;
-        let is_mistaken = pitches.iter().all(|pitch| pitch.row == rows) && bytes != rows;
-        // SAFETY: the caller keeps the queue live.
-        unsafe {
-            if !is_mistaken || platform_name(queue)? != "rusticl" {
-                return enqueue(self, order);
-            }
-            let mut rest = Self { size: [bytes, rows - 1, slices], ..self };
-            rest.from.origin[1] += 1;
-            rest.to.origin[1] += 1;
-            order.split(Touches::Host, [Self { size: [bytes, 1, slices], ..self }, rest], enqueue)
-        }
-    }
-}
-
-/// Stands for a buffer's length in [`RectCopy::check`]: the driver checks that end.
-pub(crate) const ON_DEVICE: usize = usize::MAX;
-
-/// Reads a rectangle of the buffer into a rectangle of `into`.
-#[doc = contract!()]
-#[doc(alias = "clEnqueueReadBufferRect")]
-pub unsafe fn enqueue_read_buffer_rect<T: Copy>(
-    queue: Queue,
-    buffer: Mem,
-    blocking: Blocking,
-    copy: RectCopy,
-    into: &mut [T],
-    order: Order<'_>,
-) -> Result<()> {
-    let [from, to] = copy.check("clEnqueueReadBufferRect", [ON_DEVICE, size_of_val(into)])?;
-    // SAFETY: the handles are live, and the rectangle lies inside `into`.
-    unsafe {
-        copy.submit(queue, [from, to], order, |copy, order| {
-            enqueue!(order, clEnqueueReadBufferRect(
-            queue.as_raw(), buffer.as_raw(), blocking as _,
-            copy.from.origin.as_ptr(), copy.to.origin.as_ptr(), copy.size.as_ptr(),
-            from.row, from.slice, to.row, to.slice, into.as_mut_ptr().cast(),
-        ) if needs(queue, Need::V1_1))
-        })
-    }
-}
-
-/// Writes a rectangle of `data` to a rectangle of the buffer.
-#[doc = contract!()]
-#[doc(alias = "clEnqueueWriteBufferRect")]
-pub unsafe fn enqueue_write_buffer_rect<T: Copy>(
-    queue: Queue,
-    buffer: Mem,
-    blocking: Blocking,
-    copy: RectCopy,
-    data: &[T],
-    order: Order<'_>,
-) -> Result<()> {
-    let [from, to] = copy.check("clEnqueueWriteBufferRect", [size_of_val(data), ON_DEVICE])?;
-    // SAFETY: the handles are live, and the rectangle lies inside `data`.
-    unsafe {
-        copy.submit(queue, [from, to], order, |copy, order| {
-            enqueue!(order, clEnqueueWriteBufferRect(
-            queue.as_raw(), buffer.as_raw(), blocking as _,
-            copy.to.origin.as_ptr(), copy.from.origin.as_ptr(), copy.size.as_ptr(),
-            to.row, to.slice, from.row, from.slice, data.as_ptr().cast(),
-        ) if needs(queue, Need::V1_1))
-        })
-    }
-}
-
-/// Copies a rectangle between buffers.
-#[doc = contract!()]
-#[doc(alias = "clEnqueueCopyBufferRect")]
-pub unsafe fn enqueue_copy_buffer_rect(
-    queue: Queue,
-    from: Mem,
-    to: Mem,
-    copy: RectCopy,
-    order: Order<'_>,
-) -> Result<()> {
-    let [read, written] = copy.check("clEnqueueCopyBufferRect", [ON_DEVICE; 2])?;
-    // SAFETY: the handles are live.
-    unsafe {
-        copy.submit(queue, [read, written], order, |copy, order| {
-            enqueue!(order, clEnqueueCopyBufferRect(
-            queue.as_raw(), from.as_raw(), to.as_raw(),
-            copy.from.origin.as_ptr(), copy.to.origin.as_ptr(), copy.size.as_ptr(),
-            read.row, read.slice, written.row, written.slice,
-        ) if needs(queue, Need::V1_1))
-        })
     }
 }
 

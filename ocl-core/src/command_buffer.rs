@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::ptr::{self, NonNull, null, null_mut};
 
-use crate::buffer::ON_DEVICE;
+use crate::buffer_rect::ON_DEVICE;
 use crate::gate::{Subject, extension, needs};
 use crate::handle::Counter;
 use crate::*;

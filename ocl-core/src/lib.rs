@@ -52,6 +52,7 @@
 mod macros;
 
 mod buffer;
+mod buffer_rect;
 mod callback;
 mod capabilities;
 mod check;
@@ -90,8 +91,8 @@ pub use info::{Query, get_info};
 /// The raw bindings, for `as_raw` types and for extensions that have no checked function.
 pub use ocl_sys as sys;
 pub use {
-    buffer::*, capabilities::*, command_buffer::*, context::*, enums::*, error::*, error_code::*,
-    event::*, flags::*, format::*, geometry::*, handle::*, image::*, image_copy::*, kernel::*,
-    memory::*, order::*, platform::*, program::*, property::*, queue::*, sampler::*, svm::*,
-    usm::*, version::*,
+    buffer::*, buffer_rect::*, capabilities::*, command_buffer::*, context::*, enums::*, error::*,
+    error_code::*, event::*, flags::*, format::*, geometry::*, handle::*, image::*, image_copy::*,
+    kernel::*, memory::*, order::*, platform::*, program::*, property::*, queue::*, sampler::*,
+    svm::*, usm::*, version::*,
 };

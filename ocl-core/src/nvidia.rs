@@ -4,14 +4,17 @@
 
 use std::ops::Range;
 
-use crate::gate::platform_name;
+use crate::gate::{Subject, platform_name};
 use crate::order::Touches;
 use crate::*;
 
-pub(crate) unsafe fn drives(queue: Queue) -> Result<bool> {
+pub(crate) unsafe fn drives(subject: impl Subject) -> Result<bool> {
     // SAFETY: passed on to the caller.
-    Ok(unsafe { platform_name(queue) }? == "NVIDIA CUDA")
+    Ok(unsafe { platform_name(subject) }? == "NVIDIA CUDA")
 }
+
+/// Beside other threads, an allocation of SVM now and then fails although there is room.
+pub(crate) const SVM_ATTEMPTS: usize = 8;
 
 impl Order<'_> {
     /// Has `enqueue` make a command that may have nothing to move. NVIDIA completes such a one at
@@ -96,6 +99,41 @@ pub(crate) unsafe fn fill_by_copies(
         });
         filled.and(release(spare))
     }
+}
+
+/// Whether a rectangle that lies inside `buffer` would be refused: the driver wants room for the gaps
+/// behind its last row and slice too. The pitches are resolved.
+pub(crate) unsafe fn refuses_rect(buffer: Mem, rect: Rect, size: [usize; 3]) -> Result<bool> {
+    let reach =
+        |axis: usize, pitch| rect.origin[axis].saturating_add(size[axis]).saturating_mul(pitch);
+    let wanted = reach(1, rect.pitch.row).max(reach(2, rect.pitch.slice));
+    let needed = rect.span(size).map_or(wanted, |span| span.end);
+    // SAFETY: passed on to the caller.
+    unsafe {
+        Ok(needed < wanted
+            && drives(buffer)?
+            && (needed..wanted).contains(&get_info(buffer, info::mem::SIZE)?))
+    }
+}
+
+/// `copy` as parts whose gaps all lie before its end: the front slices, the front rows of the last
+/// slice, and its last row. It has been checked, and its pitches are resolved.
+pub(crate) fn without_last_gaps(copy: RectCopy) -> impl Iterator<Item = RectCopy> {
+    let [bytes, rows, slices] = copy.size;
+    let parts = [
+        ([0, 0], [bytes, rows, slices - 1]),
+        ([0, slices - 1], [bytes, rows - 1, 1]),
+        ([rows - 1, slices - 1], [bytes, 1, 1]),
+    ];
+    parts.into_iter().filter(|(_, size)| !size.contains(&0)).map(move |([down, back], size)| {
+        let place = |Rect { origin: [x, y, z], pitch }: Rect| {
+            let start = x + (y + down) * pitch.row + (z + back) * pitch.slice;
+            let row = if size[1..] == [1, 1] { bytes } else { pitch.row };
+            let slice = if size[2] == 1 { row * size[1] } else { pitch.slice };
+            Rect { origin: [start, 0, 0], pitch: Pitch { row, slice } }
+        };
+        RectCopy { from: place(copy.from), to: place(copy.to), size }
+    })
 }
 
 /// Whether a copy between a buffer and this region would be refused: of a 1D array, only the first

@@ -30,15 +30,12 @@ pub unsafe fn svm_alloc(
     };
     // SAFETY: the context is live.
     let start = unsafe {
-        function!(needs(context, need) => clSVMAlloc)(
-            context.as_raw(),
-            flags.bits(),
-            size,
-            alignment,
-        )
+        let allocate = function!(needs(context, need) => clSVMAlloc);
+        let attempt = |_| NonNull::new(allocate(context.as_raw(), flags.bits(), size, alignment));
+        (0..if nvidia::drives(context)? { nvidia::SVM_ATTEMPTS } else { 1 }).find_map(attempt)
     };
     let refused = Error::Driver { function: F, code: ErrorCode::MEM_OBJECT_ALLOCATION_FAILURE };
-    Ok(NonNull::slice_from_raw_parts(NonNull::new(start.cast()).ok_or(refused)?, size))
+    Ok(NonNull::slice_from_raw_parts(start.ok_or(refused)?.cast(), size))
 }
 
 /// Frees an allocation at once, without waiting for commands.

@@ -12,7 +12,7 @@ macro_rules! files {
 }
 
 const SOURCES: &[(&str, &str)] = files!("../../src/":
-    "buffer" "callback" "capabilities" "check" "command_buffer" "context" "enums" "error"
+    "buffer" "buffer_rect" "callback" "capabilities" "check" "command_buffer" "context" "enums" "error"
     "error_code" "event" "flags" "format" "gate" "geometry" "gl" "handle" "image" "image_copy"
     "info/mod" "kernel" "macros" "memory" "nvidia" "order" "platform" "program" "property" "queue" "sampler"
     "svm" "usm" "version"

@@ -117,3 +117,57 @@ fn layers_are_copied_to_the_right_place() {
         Ok(())
     });
 }
+
+#[test]
+fn a_rectangle_can_end_where_its_buffer_does() {
+    // SAFETY: the rig keeps its handles live, and the transfers block.
+    as_nvidia(|rig, faults| unsafe {
+        faults.intercept("clEnqueueReadBufferRect", |call| {
+            let [origin, size] =
+                ["buffer_origin", "region"].map(|it| *call.get::<*const [usize; 3]>(it));
+            let [row, slice] =
+                ["buffer_row_pitch", "buffer_slice_pitch"].map(|it| call.get::<usize>(it));
+            let wanted = ((origin[1] + size[1]) * row).max((origin[2] + size[2]) * slice);
+            let buffer = Mem::from_raw(call.get("buffer")).unwrap();
+            let fits = wanted <= get_info(buffer, info::mem::SIZE).unwrap();
+            if fits { call.forward() } else { Reply::status(CL_INVALID_VALUE) }
+        });
+        let (queue, pitch) = (rig.queue, Pitch { row: 20, slice: 100 });
+        for origin in [[0, 0, 0], [4, 1, 1]] {
+            for size @ [_, rows, slices] in [[8, 1, 1], [8, 3, 1], [8, 1, 2], [8, 2, 2], [8, 3, 3]]
+            {
+                let (inside, tight) = (Rect { origin, pitch }, Rect::default());
+                let span = inside.span(size).unwrap();
+                let (data, mut expected) = (counting(2 * rows * slices), vec![0; span.end / 4]);
+                let blank = || rig.buffer(&vec![0u32; span.end / 4]);
+                let (written, copied) = (blank()?, blank()?);
+                for (index, row) in data.chunks(2).enumerate() {
+                    let at = span.start / 4 + index % rows * 5 + index / rows * 25;
+                    expected[at..at + 2].copy_from_slice(row);
+                }
+                let between = |from, to| RectCopy { from, to, size };
+                let (up, down) = (between(tight, inside), between(inside, tight));
+                enqueue_write_buffer_rect(queue, written, Blocking::Yes, up, &data, now())?;
+                enqueue_copy_buffer_rect(queue, written, copied, between(inside, inside), now())?;
+                let mut found = vec![0; data.len()];
+                enqueue_read_buffer_rect(queue, copied, Blocking::Yes, down, &mut found, now())?;
+                assert_eq!((found, rig.read(copied)?), (data, expected), "{size:?} at {origin:?}");
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn svm_is_asked_for_again() {
+    // SAFETY: the rig keeps its context live, and nothing uses the allocation.
+    as_nvidia(|rig, faults| unsafe {
+        require!(rig.offers.supports(Need::Svm), "SVM");
+        let allocate = || svm_alloc(rig.context, MemFlags::READ_WRITE, 64, 0);
+        faults.fail_once("clSVMAlloc", 1, CL_OUT_OF_RESOURCES);
+        svm_free(rig.context, allocate()?.cast())?;
+        faults.fail_from("clSVMAlloc", 1, CL_OUT_OF_RESOURCES);
+        assert_eq!(allocate().unwrap_err().code(), Some(ErrorCode::MEM_OBJECT_ALLOCATION_FAILURE));
+        Ok(())
+    });
+}

@@ -95,9 +95,7 @@ impl<T: Pod> Slice<T> {
 
     /// A buffer with room for the span of `area`, with a copy of it if that `is_needed`.
     fn spare_for(&self, queue: &Queue, area: &Area, is_needed: bool) -> Result<Buffer<T>> {
-        // NVIDIA wants room for the gaps behind the last row too.
-        let bytes = area.span.len().max(area.alone().rect.pitch.slice.saturating_mul(area.size[2]));
-        let mut spare = Buffer::zeroed(queue, bytes / size_of::<T>())?;
+        let mut spare = Buffer::zeroed(queue, area.span.len() / size_of::<T>())?;
         if is_needed {
             spare.copy_area(
                 queue,

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ocl_core::{self as cl, Blocking, MapFlags, Order, Version};
+use ocl_core::{self as cl, Blocking, ErrorCode, MapFlags, Order, Version};
 
 use super::tracker::{Dependencies, Tracker};
 use super::{Access, Address, Command, Memory, Place, new_id};
@@ -65,6 +65,11 @@ impl MapRecord {
         result.map(drop)
     }
 
+    /// Of several maps at one address in memory that the host has anyway, NVIDIA counts only one.
+    fn may_be_merged(&self) -> bool {
+        !self.writes && self.timeline.root().is_nvidia
+    }
+
     fn enqueue_unmap(&self) -> Result<Option<Enqueued>> {
         if !self.place.needs_unmap() {
             return Ok(None);
@@ -89,7 +94,15 @@ impl MapRecord {
                     unsafe { self.place.enqueue_unmap(queue, self.address, order) }
                 })?)
             },
-        )?;
+        );
+        let enqueued = match enqueued {
+            Err(error)
+                if self.may_be_merged() && error.code() == Some(ErrorCode::INVALID_VALUE) =>
+            {
+                return Ok(None);
+            }
+            other => other?,
+        };
         if self.was_put_off && self.writes {
             // A finish of the user's queue would not cover it.
             self.timeline.finish()?;

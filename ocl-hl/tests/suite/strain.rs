@@ -104,6 +104,38 @@ impl Drop for Trace {
     }
 }
 
+/// Keeps the errors that the library has no caller for, as in a destructor.
+pub(crate) struct ErrorLog(Mutex<Vec<String>>);
+
+impl ErrorLog {
+    /// The logger of this process, which must be the test's own.
+    pub(crate) fn get() -> &'static Self {
+        static LOG: ErrorLog = ErrorLog(Mutex::new(Vec::new()));
+        if log::set_logger(&LOG).is_ok() {
+            log::set_max_level(log::LevelFilter::Error);
+        }
+        &LOG
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_empty(&self) {
+        let logged = self.0.lock().unwrap().clone();
+        assert!(logged.is_empty(), "{logged:#?}");
+    }
+}
+
+impl log::Log for ErrorLog {
+    fn enabled(&self, _: &log::Metadata<'_>) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        self.0.lock().unwrap().push(record.args().to_string());
+    }
+
+    fn flush(&self) {}
+}
+
 /// Has `ocl-hl` take its ways round NVIDIA's faults.
 pub(crate) fn pose_as_nvidia(faults: &ocl_fault_driver::Faults) {
     faults.reply("clGetDeviceInfo", ocl_core::sys::CL_DEVICE_VENDOR_ID, 0x10DEu32.to_ne_bytes());

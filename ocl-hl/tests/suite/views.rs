@@ -1,9 +1,10 @@
 //! Views and maps.
 
-use ocl_hl::{Buffer, ErrorKind, In, Out, Program, Queue, UserEvent, info};
+use ocl_hl::{Buffer, ErrorKind, In, Out, PageAligned, Program, Queue, UserEvent, info};
 use ocl_testkit::{LEAKS_ON_PURPOSE, in_own_process};
 
 use crate::rig::*;
+use crate::strain::ErrorLog;
 
 #[test]
 fn a_kernel_sees_only_its_view() -> Result<()> {
@@ -188,6 +189,45 @@ fn on_nvidia_the_driver_gets_no_map_before_its_turn() -> Result<()> {
         drop(failing);
         assert_refused(pending.wait(), ErrorKind::Cancelled, &[]);
         assert_eq!(faults.calls("clEnqueueMapBuffer"), maps);
+        Ok(())
+    })
+}
+
+#[test]
+fn maps_of_the_same_bytes_end_in_any_order() -> Result<()> {
+    in_own_process(&[], || {
+        let (errors, queue, data) = (ErrorLog::get(), Queue::auto()?, counting(4096));
+        let mut buffers = [
+            Buffer::from_slice(&queue, &data)?,
+            Buffer::over(queue.context(), PageAligned::from_slice(&data)?)?,
+        ];
+        for buffer in &mut buffers {
+            buffer.fill(&queue, 100..101, 7)?;
+            let (short, long) = (buffer.map(&queue, ..4)?, buffer.map(&queue, ..)?);
+            drop(short);
+            let again = buffer.map(&queue, ..)?;
+            assert_eq!((long[0], long[100], long[4095]), (data[0], 7, data[4095]));
+            drop(long);
+            assert_eq!((again[0], again[100], again[4095]), (data[0], 7, data[4095]));
+            drop(again);
+            buffer.map_mut(&queue, ..)?[0] = 9;
+            assert_eq!(buffer.read_vec(&queue, ..1)?, [9]);
+        }
+        errors.assert_empty();
+        Ok(())
+    })
+}
+
+#[test]
+fn on_nvidia_only_a_map_for_reading_may_have_been_ended_by_its_twin() -> Result<()> {
+    ocl_fault_driver::run(ocl_fault_driver::Setup::default(), |faults| {
+        crate::strain::pose_as_nvidia(faults);
+        let (errors, queue) = (ErrorLog::get(), threaded_queue!());
+        let mut buffer = Buffer::from_slice(&queue, &[1u32])?;
+        faults.fail_from("clEnqueueUnmapMemObject", 1, ocl_core::sys::CL_INVALID_VALUE);
+        drop(buffer.map(&queue, ..)?);
+        errors.assert_empty();
+        assert!(buffer.map_mut(&queue, ..)?.unmap().is_err());
         Ok(())
     })
 }

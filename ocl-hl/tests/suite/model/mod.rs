@@ -2,6 +2,9 @@
 
 mod array;
 mod commands;
+mod maps;
+mod parts;
+mod program;
 mod run;
 mod selection;
 mod transfers;
@@ -17,9 +20,10 @@ use ocl_testkit::{
 };
 
 use self::array::Storage;
-use self::run::{Mismatch, Run};
+use self::program::Program;
+use self::run::Mismatch;
 use crate::rig::driver_of;
-use crate::strain::{Mix, is_concurrent, paths};
+use crate::strain::{ErrorLog, Mix, is_concurrent, paths};
 
 /// A context, and what programs may do in it.
 struct Stage {
@@ -27,8 +31,6 @@ struct Stage {
     mix: Mix,
     storages: Vec<Storage>,
     is_concurrent: bool,
-    /// Whether a transfer can be started behind an unset user event.
-    can_hold_transfers: bool,
     longest_delay: u32,
     forgets: bool,
 }
@@ -46,8 +48,6 @@ impl Stage {
             mix: Mix::new(&context)?,
             storages: Storage::offered_by(&context),
             is_concurrent: is_concurrent(device),
-            // NVIDIA's own transfers block unless the host memory is pinned.
-            can_hold_transfers: driver != Driver::Nvidia || path == TransferPath::Staged,
             longest_delay: if driver == Driver::Oclgrind { 100 } else { 100_000 },
             forgets: false,
             context,
@@ -57,11 +57,14 @@ impl Stage {
     /// One program, or three that share the context's pool, pinned memory and kernel.
     fn play(&self, rng: &mut Rng) -> Result<()> {
         let count = if self.is_concurrent && rng.u8(..4) == 0 { 3 } else { 1 };
+        let errors = ErrorLog::get();
         thread::scope(|scope| {
-            let start = |rng| scope.spawn(move || Run::play(self, rng));
-            let programs: Vec<_> = (0..count).map(|_| rng.fork()).map(start).collect();
+            let start = |program: Program| scope.spawn(move || program.play_or_shrink(self));
+            let programs: Vec<_> = (0..count).map(|_| Program::random(rng)).map(start).collect();
             programs.into_iter().try_for_each(|program| program.join().unwrap())
-        })
+        })?;
+        errors.assert_empty();
+        Ok(())
     }
 }
 
@@ -155,7 +158,7 @@ fn it_fails_without_the_ordering_between_queues() -> Result<()> {
         // Out of order, SVM could be freed under a kernel.
         let storages = vec![Storage::Buffer];
         let stage = Stage { storages, ..Stage::new(&[device], TransferPath::Staged, 0, false)? };
-        let play = |seed| Run::play(&stage, Rng::with_seed(seed));
+        let play = |seed| Program::random(&mut Rng::with_seed(seed)).play(&stage);
 
         let rule = drop_waits_for_other_queues(faults);
         let failed = (0..200).find_map(|seed| Some((seed, play(seed).err()?)));

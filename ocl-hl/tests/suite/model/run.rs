@@ -10,10 +10,9 @@ use ocl_testkit::Rng;
 
 use super::Stage;
 use super::array::{Array, Cell, random_len};
+use super::program::Program;
 use crate::rig::block_on;
 use crate::strain::Trace;
-
-const STEPS: usize = 80;
 
 /// The library's answer differs from the model's.
 #[derive(Debug)]
@@ -109,18 +108,19 @@ pub(super) struct Run<'a> {
     /// Each with the number of the step that started it.
     pending: Vec<(Awaited, Risk, usize)>,
     /// An unset user event, and whether it is going to fail. No step blocks while there is one.
-    gate: Option<(UserEvent, bool)>,
+    pub(super) gate: Option<(UserEvent, bool)>,
     step: usize,
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn play(stage: &'a Stage, rng: Rng) -> Result<()> {
+    pub(super) fn play(stage: &'a Stage, program: &Program) -> Result<()> {
+        let rng = Rng::with_seed(program.start);
         let (queues, arrays, pending, trace) = (Vec::new(), Vec::new(), Vec::new(), Trace::new());
         let mut run = Self { stage, rng, trace, queues, arrays, pending, gate: None, step: 0 };
-        run.all_steps().with_context(|| run.trace.to_string())
+        run.all_steps(program).with_context(|| run.trace.to_string())
     }
 
-    fn all_steps(&mut self) -> Result<()> {
+    fn all_steps(&mut self, program: &Program) -> Result<()> {
         for _ in 0..4 {
             let queue = self.new_queue()?;
             self.queues.push((queue, false));
@@ -129,10 +129,11 @@ impl<'a> Run<'a> {
             let array = self.new_array()?;
             self.arrays.push(array);
         }
-        for step in 0..STEPS {
-            self.step = step;
+        for (step, &seed) in program.steps.iter().enumerate() {
+            (self.step, self.rng) = (step, Rng::with_seed(seed));
             self.random_step()?;
         }
+        self.rng = Rng::with_seed(program.end);
         self.settle_gate()?;
         while !self.pending.is_empty() {
             self.conclude()?;
@@ -145,17 +146,16 @@ impl<'a> Run<'a> {
     }
 
     fn random_step(&mut self) -> Result<()> {
-        let may_transfer = self.may_block() || self.stage.can_hold_transfers;
-        match self.rng.u8(..if self.may_block() { 40 } else { 25 }) {
+        match self.rng.u8(..if self.may_block() { 42 } else { 25 }) {
             0..3 => self.fill(),
             3..6 => self.copy(),
             6 => self.copy_within(),
             7..11 => self.launch(),
             11 => self.launch_on_parts(),
             12 => self.migrate(),
-            13..16 if may_transfer => self.write_async(),
-            16..19 if may_transfer => self.read_async(),
-            13..20 => self.abandon_map(),
+            13..16 => self.write_async(),
+            16..19 => self.read_async(),
+            19 => self.abandon_map(),
             20 => self.replace_array(),
             21 => self.steer_queue(),
             22 => self.abandon(),
@@ -163,8 +163,9 @@ impl<'a> Run<'a> {
             23..26 => self.open_gate(),
             26..29 => self.write(),
             29..33 => self.read(),
-            33..36 => self.map(),
-            36 => self.scope(),
+            33..37 => self.map(),
+            37 => self.scope(),
+            38 => self.work_on_parts(),
             _ => self.conclude(),
         }
     }

@@ -1,15 +1,12 @@
 //! The steps that involve host memory, and what each does to the model.
 
-use std::mem;
-
 use anyhow::Result;
-use ocl_hl::{ErrorKind, Pinned, UsmKind};
+use ocl_hl::Pinned;
 
-use super::array::{Cell, Storage};
+use super::array::Cell;
 use super::commands::Spot;
 use super::run::{Awaited, Host, Risk, Run, Via, compare};
-use super::selection::{Selection, Shape, with_region};
-use crate::rig::block_on;
+use super::selection::{Selection, with_region};
 
 fn cells_of(host: &Host) -> Vec<Cell> {
     host.as_ref().iter().copied().map(Some).collect()
@@ -125,68 +122,5 @@ impl Run<'_> {
         verdict?;
         let started = plans.iter().zip(expected).filter_map(|(plan, cells)| Some((plan, cells?)));
         started.into_iter().try_for_each(|((_, _, host), cells)| compare(host.as_ref(), &cells))
-    }
-
-    fn plan_map(&mut self, verb: &str) -> Option<(Spot, std::ops::Range<usize>, Via, Risk)> {
-        let spot = self.spot(false, false);
-        let Shape::Run(range) = spot.selection.shape.clone() else { return None };
-        if self.arrays[spot.array].storage == Storage::Usm(UsmKind::Device) {
-            return None;
-        }
-        self.announce(verb, &spot);
-        let via = self.via();
-        let risk = self.risk(&via, &[&spot], None);
-        Some((spot, range, via, risk))
-    }
-
-    pub(super) fn map(&mut self) -> Result<()> {
-        let (writes, awaits, forgets) = (self.rng.bool(), self.rng.bool(), self.forgets());
-        let verb = format!("map (to write: {writes}, forgotten: {forgets})");
-        let Some((spot, range, via, risk)) = self.plan_map(&verb) else { return Ok(()) };
-        let (expected, values) = (self.load(&spot), self.values(range.len()));
-        let other = self.queues[self.rng.usize(..self.queues.len())].0.clone();
-        let mut view = self.view(&spot)?;
-        if writes {
-            let pending = view.map_mut_async(&via.queue, range);
-            let map = pending.and_then(|map| if awaits { block_on(map) } else { map.wait() });
-            let Some(mut map) = risk.ended(map)? else { return Ok(()) };
-            compare(&map, &expected)?;
-            map.copy_from_slice(&values);
-            if forgets { mem::forget(map) } else { map.unmap()? }
-        } else {
-            let pending = view.map_async(&via.queue, range.clone());
-            let map = pending.and_then(|map| if awaits { block_on(map) } else { map.wait() });
-            let Some(map) = risk.ended(map)? else { return Ok(()) };
-            compare(&view.read_vec(&other, range)?, &expected)?;
-            compare(&map, &expected)?;
-            if forgets {
-                mem::forget(map);
-            }
-        }
-        drop(view);
-        if forgets && !spot.is_empty() {
-            let refusal = self.arrays[spot.array].device.fill(&other, .., 0).unwrap_err();
-            assert_eq!(refusal.kind(), ErrorKind::Mapped);
-            self.arrays[spot.array] = self.new_array()?;
-        } else if writes {
-            self.store(&spot, risk, values.into_iter().map(Some));
-        }
-        Ok(())
-    }
-
-    /// Starts a map, and drops it before it is there.
-    pub(super) fn abandon_map(&mut self) -> Result<()> {
-        let writes = self.rng.bool();
-        let verb = format!("abandon a map (to write: {writes}) of");
-        let Some((spot, range, via, risk)) = self.plan_map(&verb) else { return Ok(()) };
-        let mut view = self.view(&spot)?;
-        let result = match writes {
-            true => view.map_mut_async(&via.queue, range).map(drop),
-            false => view.map_async(&via.queue, range).map(drop),
-        };
-        drop(view);
-        risk.started(result)?;
-        self.arrays[spot.array].is_suspect |= writes && risk != Risk::Sound;
-        Ok(())
     }
 }
