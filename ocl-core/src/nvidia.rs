@@ -3,6 +3,7 @@
 //! Every function here needs live handles.
 
 use std::ops::Range;
+use std::sync::RwLock;
 
 use crate::gate::{Subject, platform_name};
 use crate::order::Touches;
@@ -13,8 +14,20 @@ pub(crate) unsafe fn drives(subject: impl Subject) -> Result<bool> {
     Ok(unsafe { platform_name(subject) }? == "NVIDIA CUDA")
 }
 
-/// Beside other threads, an allocation of SVM now and then fails although there is room.
-pub(crate) const SVM_ATTEMPTS: usize = 8;
+/// An allocation of SVM often fails while another thread frees some.
+static SVM_FREES: RwLock<()> = RwLock::new(());
+
+/// Hold the result over a free of SVM.
+pub(crate) fn freeing_svm() -> impl Sized {
+    SVM_FREES.read()
+}
+
+/// Repeats an allocation of SVM between frees. Those that the driver makes itself still get in.
+#[cold]
+pub(crate) fn allocate_svm_again<T>(allocate: impl Fn() -> Option<T>) -> Option<T> {
+    let _alone = SVM_FREES.write();
+    (0..3).find_map(|_| allocate())
+}
 
 impl Order<'_> {
     /// Has `enqueue` make a command that may have nothing to move. NVIDIA completes such a one at

@@ -31,8 +31,11 @@ pub unsafe fn svm_alloc(
     // SAFETY: the context is live.
     let start = unsafe {
         let allocate = function!(needs(context, need) => clSVMAlloc);
-        let attempt = |_| NonNull::new(allocate(context.as_raw(), flags.bits(), size, alignment));
-        (0..if nvidia::drives(context)? { nvidia::SVM_ATTEMPTS } else { 1 }).find_map(attempt)
+        let attempt = || NonNull::new(allocate(context.as_raw(), flags.bits(), size, alignment));
+        match attempt() {
+            None if nvidia::drives(context)? => nvidia::allocate_svm_again(attempt),
+            start => start,
+        }
     };
     let refused = Error::Driver { function: F, code: ErrorCode::MEM_OBJECT_ALLOCATION_FAILURE };
     Ok(NonNull::slice_from_raw_parts(start.ok_or(refused)?.cast(), size))
@@ -42,6 +45,7 @@ pub unsafe fn svm_alloc(
 #[doc = contract!("`start` came from [`svm_alloc`] on this context, and nothing uses it any more.")]
 #[doc(alias = "clSVMFree")]
 pub unsafe fn svm_free(context: Context, start: NonNull<u8>) -> Result<()> {
+    let _freeing = nvidia::freeing_svm();
     // SAFETY: the context is live, and the caller gives up the allocation.
     unsafe {
         function!(needs(context, Need::Svm) => clSVMFree)(context.as_raw(), start.as_ptr().cast())

@@ -3,7 +3,7 @@
 use std::ptr::{NonNull, slice_from_raw_parts_mut};
 
 use ocl_core::*;
-use ocl_testkit::{Driver, exclude_driver_bug};
+use ocl_testkit::{Driver, exclude_driver_bug, require};
 
 use crate::rig::*;
 
@@ -166,5 +166,19 @@ fn shared_usm_takes_hints_and_is_reached_through_exec_info() {
         assert_eq!(rig.apply(kernel, &[0])?, [42]);
         mem_blocking_free_intel(rig.context, allocation.cast())?;
         Ok(())
+    });
+}
+
+#[test]
+fn threads_allocate_and_free_svm_at_once() {
+    on_device(|rig| {
+        require!(rig.offers.supports(Need::Svm), "SVM");
+        let context = rig.context;
+        // SAFETY: the rig keeps its context live, and nothing uses the allocations.
+        let round = move |_| unsafe {
+            svm_free(context, svm_alloc(context, MemFlags::READ_WRITE, 1000, 0)?.cast())
+        };
+        let threads = [(); 6].map(|()| std::thread::spawn(move || (0..30).try_for_each(round)));
+        threads.map(|thread| thread.join().unwrap()).into_iter().collect()
     });
 }

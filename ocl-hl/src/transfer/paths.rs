@@ -21,7 +21,7 @@ use crate::{Device, Queue, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TransferPath {
-    /// The driver's own call. On NVIDIA, a transfer that would have to wait is staged all the same.
+    /// The driver's own call. NVIDIA can deadlock in it, so there plain memory is staged all the same.
     Plain,
     /// Through pinned memory, large transfers on several threads. For devices across a bus.
     Staged,
@@ -101,12 +101,9 @@ impl Paths {
         blocking: bool,
         mappable: bool,
     ) -> Path {
-        let runs_at_once = || blocking && queue.timeline().seems_idle() && !self.root.has_gates();
         match self.fastest(queue, host, blocking, mappable) {
-            // With several threads, NVIDIA can deadlock or crash on plain memory that has to wait.
-            Path::Direct if self.root.is_nvidia && !runs_at_once() && !self.is_pinned(host) => {
-                Path::Lanes
-            }
+            // NVIDIA can deadlock if it moves plain memory while another thread frees something.
+            Path::Direct if self.root.is_nvidia && !self.is_pinned(host) => Path::Lanes,
             path => path,
         }
     }
@@ -119,12 +116,6 @@ impl Paths {
         match self.path_of(device) {
             TransferPath::Staged if class != Some(0) && self.is_pinned(host) => Path::Direct,
             TransferPath::Staged if class.is_none() => Path::Lanes,
-            // The driver overlaps its copy with the bus. A slot only gains by not having to wait.
-            TransferPath::Staged
-                if class != Some(0) && blocking && up && queue.timeline().seems_idle() =>
-            {
-                Path::Direct
-            }
             // Into plain memory, a driver's read blocks whatever it is told.
             TransferPath::Staged if !blocking && !up => slot().unwrap_or(Path::Lanes),
             TransferPath::Staged => slot().unwrap_or(Path::Direct),

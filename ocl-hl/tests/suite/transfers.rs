@@ -286,3 +286,32 @@ fn vectors_go_up_and_down_without_waiting_for_the_queue() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn on_nvidia_the_driver_moves_only_pinned_memory() -> Result<()> {
+    ocl_fault_driver::run(ocl_fault_driver::Setup::default(), |faults| {
+        crate::strain::pose_as_nvidia(faults);
+        threaded_queue!();
+        let mut data = counting(100_000);
+        let plain = data.as_ptr().addr()..data.as_ptr().addr() + size_of_val(&data[..]);
+        let seen = faults.intercept("clEnqueue*", move |call| {
+            match call.try_get::<usize>("ptr").filter(|at| plain.contains(at)) {
+                Some(_) => ocl_fault_driver::Reply::status(ocl_core::sys::CL_INVALID_HOST_PTR),
+                None => call.forward(),
+            }
+        });
+        for queue in queue_for_each_path()? {
+            let mut buffer = Buffer::<u32>::zeroed(&queue, data.len())?;
+            for len in [1, 100, 1000, data.len()] {
+                queue.finish()?;
+                buffer.write(&queue, ..len, &data[..len])?;
+                queue.finish()?;
+                data[..len].fill(0);
+                buffer.read(&queue, ..len, &mut data[..len])?;
+            }
+        }
+        assert!(seen.hits().contains(&"clEnqueueWriteBuffer"));
+        assert_eq!(data, counting(100_000));
+        Ok(())
+    })
+}
