@@ -1,7 +1,6 @@
 //! Rectangles of buffers.
 
 use crate::gate::{needs, platform_name};
-use crate::order::Touches;
 use crate::*;
 
 /// The two ends of a rectangular copy. At the host's end, the rectangle lies in the slice.
@@ -37,7 +36,6 @@ impl RectCopy {
     ) -> Result<()> {
         [self.from.pitch, self.to.pitch] = pitches;
         let [bytes, rows, slices] = self.size;
-        let touches = if buffers.contains(&None) { Touches::Host } else { Touches::DeviceOnly };
         // SAFETY: the caller keeps the handles live.
         unsafe {
             // Within one buffer, parts would hide an overlap from the driver.
@@ -45,7 +43,7 @@ impl RectCopy {
                 if let Some(buffer) = buffer.filter(|_| buffers[0] != buffers[1])
                     && nvidia::refuses_rect(buffer, rect, self.size)?
                 {
-                    return order.split(touches, nvidia::without_last_gaps(self), enqueue);
+                    return order.split(nvidia::without_last_gaps(self), enqueue);
                 }
             }
             // Rusticl overlooks the gaps in a box that has as many rows as both pitches have bytes.
@@ -56,7 +54,7 @@ impl RectCopy {
             let mut rest = Self { size: [bytes, rows - 1, slices], ..self };
             rest.from.origin[1] += 1;
             rest.to.origin[1] += 1;
-            order.split(touches, [Self { size: [bytes, 1, slices], ..self }, rest], enqueue)
+            order.split([Self { size: [bytes, 1, slices], ..self }, rest], enqueue)
         }
     }
 }

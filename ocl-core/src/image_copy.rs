@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::NonNull;
 
 use crate::gate::{needs, platform_name};
-use crate::order::Touches;
+use crate::order::release_spare;
 use crate::*;
 
 impl ImageRegion {
@@ -45,7 +45,7 @@ impl ImageRegion {
                 && get_info(image, info::mem::TYPE)? != MemType::IMAGE1D_ARRAY
             {
                 let slice = |at| ([x, y, z + at, 0], [width, rows, 1], at * pitch.slice, 0);
-                return order.split(Touches::Host, (0..slices).map(slice), enqueue);
+                return order.split((0..slices).map(slice), enqueue);
             }
             if width >= rows
                 || !pitch.row.is_multiple_of(rows)
@@ -55,11 +55,7 @@ impl ImageRegion {
                 return enqueue(([x, y, z, 0], self.size, 0, pitch.slice), order);
             }
             let rest = ([x, y + 1, z, 0], [width, rows - 1, slices], pitch.row, pitch.slice);
-            order.split(
-                Touches::Host,
-                [([x, y, z, 0], [width, 1, slices], 0, pitch.slice), rest],
-                enqueue,
-            )
+            order.split([([x, y, z, 0], [width, 1, slices], 0, pitch.slice), rest], enqueue)
         }
     }
 
@@ -253,12 +249,12 @@ unsafe fn copy_by_way_of_a_buffer(
         let (_, len) = region.check_with_buffer("clEnqueueCopyImageToBuffer", image, 0)?;
         let context = get_info(queue, info::queue::CONTEXT)?;
         let staged = create_buffer(context, MemFlags::READ_WRITE, len, HostData::NONE)?;
-        let copied =
-            order.split(Touches::DeviceOnly, [true, false], |is_first, order| match is_first {
-                true => enqueue_copy_image_to_buffer(queue, image, staged, region, 0, order),
-                false => onward(staged, order),
-            });
-        copied.and(release(staged))
+        let copied = order.split([true, false], |is_first, order| match is_first {
+            true => enqueue_copy_image_to_buffer(queue, image, staged, region, 0, order),
+            false => onward(staged, order),
+        });
+        release_spare(staged);
+        copied
     }
 }
 

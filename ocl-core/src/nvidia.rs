@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::RwLock;
 
 use crate::gate::{Subject, platform_name};
-use crate::order::Touches;
+use crate::order::release_spare;
 use crate::*;
 
 pub(crate) unsafe fn drives(subject: impl Subject) -> Result<bool> {
@@ -60,8 +60,8 @@ impl Order<'_> {
             if let (Ok(()), Some(slot)) = (&ordered, self.event) {
                 *slot = marker.take();
             }
-            let released = own.into_iter().chain(marker).try_for_each(|event| release(event));
-            ordered.and(released).map(|()| result)
+            own.into_iter().chain(marker).for_each(|event| release_spare(event));
+            ordered.map(|()| result)
         }
     }
 
@@ -104,13 +104,14 @@ pub(crate) unsafe fn fill_by_copies(
         let context = get_info(buffer, info::mem::CONTEXT)?;
         let spare = create_buffer(context, MemFlags::READ_WRITE, len, HostData::NONE)?;
         let steps = [None].into_iter().chain(bytes.clone().step_by(len).map(Some));
-        let filled = order.split(Touches::DeviceOnly, steps, |step, order| match step {
+        let filled = order.split(steps, |step, order| match step {
             None => fill(spare, 0..len, order),
             Some(at) => {
                 enqueue_copy_buffer(queue, spare, buffer, 0, at, len.min(bytes.end - at), order)
             }
         });
-        filled.and(release(spare))
+        release_spare(spare);
+        filled
     }
 }
 
@@ -186,7 +187,7 @@ pub(crate) unsafe fn copy_layer_by_layer(
         let desc = ImageDesc::new(MemType::IMAGE1D_ARRAY, row.size);
         let spare = create_image(context, MemFlags::READ_WRITE, format, desc, HostData::NONE)?;
         let steps = (0..layers).flat_map(|layer| [(layer, true), (layer, false)]);
-        let copied = order.split(Touches::DeviceOnly, steps, |(layer, is_first), order| {
+        let copied = order.split(steps, |(layer, is_first), order| {
             let (origin, at) = ([x, first + layer, 0], offset + layer * row_bytes);
             match (source, is_first) {
                 (Source::Buffer, true) => {
@@ -208,6 +209,7 @@ pub(crate) unsafe fn copy_layer_by_layer(
                 }
             }
         });
-        copied.and(release(spare))
+        release_spare(spare);
+        copied
     }
 }

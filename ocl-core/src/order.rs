@@ -5,7 +5,10 @@ use std::ptr;
 use ocl_sys::cl_event;
 
 use crate::info::Item;
-use crate::{Error, Event, Queue, Result, check, enqueue_marker_with_wait_list, wait_for_events};
+use crate::{
+    Error, Event, Queue, RefCounted, Result, check, enqueue_marker_with_wait_list, release,
+    wait_for_events,
+};
 
 /// Whether a call waits for its command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,13 +39,6 @@ pub struct Order<'a> {
     /// Set to the command's event if the call succeeds; the caller releases it. Without a slot the
     /// driver makes no event.
     pub event: Option<&'a mut Option<Event>>,
-}
-
-/// Whether commands use the caller's host memory.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Touches {
-    Host,
-    DeviceOnly,
 }
 
 impl<'a> Order<'a> {
@@ -77,31 +73,31 @@ impl<'a> Order<'a> {
     }
 
     /// Has `enqueue` make a command for each part, one after another, which together keep this order.
+    /// After an error none is pending, as the caller of a single command would expect.
     #[cold]
     pub(crate) unsafe fn split<P>(
         mut self,
-        touches: Touches,
         parts: impl IntoIterator<Item = P>,
         mut enqueue: impl FnMut(P, Order<'_>) -> Result<()>,
     ) -> Result<()> {
-        let (mut parts, mut last, mut result) = (parts.into_iter().peekable(), None, Ok(()));
-        // SAFETY: the events between the commands are ours.
-        unsafe {
-            while let Some(part) = parts.next().filter(|_| result.is_ok()) {
-                let mut next = None;
-                let wait = if last.is_some() { last.as_slice() } else { self.wait };
-                let event =
-                    if parts.peek().is_some() { Some(&mut next) } else { self.event.take() };
-                result = enqueue(part, Order { wait, event });
-                if result.is_ok() {
-                    result =
-                        std::mem::replace(&mut last, next).map_or(Ok(()), |it| crate::release(it));
+        let (mut parts, mut last) = (parts.into_iter().peekable(), None::<Event>);
+        while let Some(part) = parts.next() {
+            let mut next = None;
+            let wait = if last.is_some() { last.as_slice() } else { self.wait };
+            let event = if parts.peek().is_some() { Some(&mut next) } else { self.event.take() };
+            let result = enqueue(part, Order { wait, event });
+            if let Some(earlier) = std::mem::replace(&mut last, next) {
+                // SAFETY: the event is ours.
+                unsafe {
+                    if result.is_err() {
+                        _ = wait_for_events(&[earlier]);
+                    }
+                    release_spare(earlier);
                 }
             }
-            // After an error, the caller is free to reuse its host memory.
-            let ended = wait_for_events(last.filter(|_| touches == Touches::Host).as_slice());
-            result.and(ended).and(last.map_or(Ok(()), |it| crate::release(it)))
+            result?;
         }
+        Ok(())
     }
 
     /// Stands in for a command on zero bytes, which some drivers refuse: it only keeps the order.
@@ -118,4 +114,10 @@ impl<'a> Order<'a> {
             enqueue_marker_with_wait_list(queue, self)
         }
     }
+}
+
+/// Releases what a command needed on its way. An error would say that the command was not enqueued.
+pub(crate) unsafe fn release_spare(spare: impl RefCounted) {
+    // SAFETY: the caller gives up its reference.
+    _ = unsafe { release(spare) };
 }

@@ -171,3 +171,25 @@ fn svm_is_asked_for_again() {
         Ok(())
     });
 }
+
+#[test]
+fn a_command_in_parts_fails_only_with_none_of_them_pending() {
+    // SAFETY: the rig keeps its handles live.
+    as_nvidia(|rig, faults| unsafe {
+        let (from, to) = (rig.buffer(&[1u32, 2, 3])?, rig.buffer(&[0u32; 2])?);
+        let gapped = Rect { origin: [0; 3], pitch: Pitch { row: 8, slice: 0 } };
+        let copy = RectCopy { from: gapped, to: Rect::default(), size: [4, 2, 1] };
+        let rule = faults.fail_once("clEnqueueCopyBufferRect", 2, CL_OUT_OF_HOST_MEMORY);
+        let (result, calls) =
+            faults.log(|| enqueue_copy_buffer_rect(rig.queue, from, to, copy, now()));
+        assert!(
+            result.is_err() && calls.ends_with(&["clWaitForEvents", "clReleaseEvent"]),
+            "{calls:?}"
+        );
+        rule.remove();
+        let rule = faults.fail_once("clReleaseEvent", 1, CL_OUT_OF_HOST_MEMORY);
+        enqueue_copy_buffer_rect(rig.queue, from, to, copy, now())?;
+        assert_eq!((rule.remove().len(), rig.read(to)?), (1, vec![1, 3]));
+        Ok(())
+    });
+}

@@ -1,8 +1,10 @@
 //! What reaches the driver, and what happens when the driver fails.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::ptr;
 
 use anyhow::Result;
+use glow::HasContext;
 use ocl_core::sys::{self, CL_DEVICE_EXTENSIONS, CL_OUT_OF_RESOURCES};
 use ocl_fault_driver::{Faults, Reply, Setup};
 use ocl_gl::{Cleared, Interop, Mode, acquire};
@@ -35,6 +37,30 @@ fn copies_go_only_where_the_access_needs_them() -> Result<()> {
             assert_eq!(copies(), [1, 1]);
             acquire(queue, &mut buffer, |_| Ok(()))?;
             assert_eq!(copies(), [2, 2]);
+            Ok(())
+        })
+    })
+}
+
+#[test]
+fn an_opengl_error_during_a_copy_is_reported() -> Result<()> {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        let queue = &Queue::auto()?;
+        Rig::run(&Window::new()?, Interop::builder().copy_through(queue), |rig| {
+            let (mut buffer, gl) = (rig.buffer(&[1u32; 64])?, ptr::from_ref(rig.gl) as usize);
+            for direction in ["clEnqueueWrite*", "clEnqueueRead*"] {
+                // Mesa refuses none of the crate's calls, so the error comes from one among them.
+                let rule = faults.intercept(direction, move |call| {
+                    // SAFETY: a small copy stays on the context's thread, and the rule is removed below.
+                    unsafe { (*(gl as *const glow::Context)).enable(0) };
+                    call.forward()
+                });
+                let result = acquire(queue, &mut buffer, |_| Ok(()));
+                rule.remove();
+                assert_refused(result, ErrorKind::Driver, &["OpenGL refused a copy", "0x0500"]);
+            }
+            acquire(queue, &mut buffer, |_| Ok(()))?;
+            assert_eq!(rig.contents(&buffer), [1; 64]);
             Ok(())
         })
     })

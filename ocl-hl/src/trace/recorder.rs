@@ -39,7 +39,8 @@ struct QueueLog {
     is_open: bool,
     /// Each row, with the end of its last span.
     rows: Vec<(Row, i64)>,
-    /// The host's clock minus the device's.
+    /// The host's clock minus the device's. It rises from below, so that no command seems to end
+    /// after the wait for it.
     offset: i64,
     pending: VecDeque<Pending>,
 }
@@ -116,9 +117,10 @@ impl Track {
         let (number, pending) = (recorder.opened, VecDeque::new());
         let name = format!("queue {number}: {device}");
         let rows = vec![(recorder.file.add_queue(&name), 0)];
-        recorder
-            .queues
-            .insert(number, QueueLog { name, in_order, is_open: true, rows, offset: 0, pending });
+        recorder.queues.insert(
+            number,
+            QueueLog { name, in_order, is_open: true, rows, offset: i64::MIN, pending },
+        );
         Some(Self(number))
     }
 

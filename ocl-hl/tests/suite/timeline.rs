@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ocl_fault_driver::Setup;
 use ocl_hl::extend::Command;
 use ocl_hl::{Buffer, ErrorKind, Queue, UserEvent};
 use ocl_testkit::{example, in_own_process, output_of, own_process_output};
@@ -73,6 +74,27 @@ fn an_unchanged_program_shows_its_work_on_one_clock() -> Result<()> {
     let last_wait = host.iter().rfind(|span| span["cat"] == "wait").unwrap();
     assert!(end(&host[0]) <= start(&queue[0]) && start(&queue[2]) <= end(last_wait), "{tracks:#?}");
     Ok(())
+}
+
+#[test]
+fn a_slow_call_does_not_put_its_command_behind_the_wait_for_it() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("run.json");
+    let setup = Setup { variables: &[("OCL_TRACE", path.to_str().unwrap())], ..Setup::default() };
+    ocl_fault_driver::run(setup, |faults| {
+        faults.intercept("clEnqueueFillBuffer", |call| {
+            let reply = call.forward();
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            reply
+        });
+        let queue = Queue::auto()?;
+        Buffer::<u32>::zeroed(&queue, 1 << 20)?.fill(&queue, .., 1)?;
+        queue.finish()?;
+        let tracks = tracks(std::env::var("OCL_TRACE")?.as_ref())?;
+        let wait = tracks.values().flatten().find(|span| span["name"] == "finish").unwrap();
+        assert!(end(&tracks["queue 1"][0]) <= end(wait), "{tracks:#?}");
+        Ok(())
+    })
 }
 
 #[test]

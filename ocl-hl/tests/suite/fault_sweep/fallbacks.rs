@@ -5,8 +5,10 @@ use std::slice;
 use anyhow::Result;
 use ocl_core::sys::*;
 use ocl_fault_driver::{Reply, Setup};
-use ocl_hl::{Buffer, Context, Device, ErrorKind, Queue, TransferPath};
-use ocl_testkit::driver_bug;
+use ocl_hl::{
+    Buffer, Context, Device, ErrorKind, Need, Queue, Svm, SvmKind, TransferPath, UserEvent,
+};
+use ocl_testkit::{driver_bug, require};
 
 use crate::strain::{Mix, eventually, is_concurrent};
 
@@ -127,6 +129,25 @@ fn memory_whose_zeroing_failed_stays_unreadable_until_it_is_overwritten() -> Res
             buffer.fill(&queue, .., 1)?;
             assert_eq!((buffer.to_vec(&other)?, kept.to_vec(&queue)?), (vec![1; 4096], vec![3]));
         }
+        Ok(())
+    })
+}
+
+#[test]
+fn svm_outlasts_its_commands_although_the_wait_for_a_map_failed() -> Result<()> {
+    ocl_fault_driver::run(Setup::default(), |faults| {
+        let queue = Queue::auto()?;
+        require!(queue.device().supports(Need::SvmFineGrain), "fine-grained SVM");
+        let mut svm = Svm::<u32>::zeroed(&queue, SvmKind::Fine, 1024)?;
+        let gate = UserEvent::new(queue.context())?;
+        svm.fill(&queue.after([gate.event()]), .., 7)?;
+        let rule = faults.fail_from("clFlush", 1, CL_OUT_OF_HOST_MEMORY);
+        assert!(svm.map_mut(&queue, ..).is_err());
+        rule.remove();
+        drop(svm);
+        assert_eq!(faults.calls("clSVMFree"), 0);
+        gate.complete()?;
+        assert!(eventually(|| faults.calls("clSVMFree") == 1));
         Ok(())
     })
 }
