@@ -2,8 +2,9 @@
 //!
 //! Every function here needs live handles.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::RwLock;
+use std::sync::{Mutex, PoisonError};
 
 use crate::gate::{Subject, platform_name};
 use crate::order::release_spare;
@@ -14,19 +15,28 @@ pub(crate) unsafe fn drives(subject: impl Subject) -> Result<bool> {
     Ok(unsafe { platform_name(subject) }? == "NVIDIA CUDA")
 }
 
-/// An allocation of SVM often fails while another thread frees some.
-static SVM_FREES: RwLock<()> = RwLock::new(());
-
-/// Hold the result over a free of SVM.
-pub(crate) fn freeing_svm() -> impl Sized {
-    SVM_FREES.read()
+/// Hold the result over an allocation or a free of SVM. An allocation often fails beside a free, and
+/// the driver then goes on taking that address for SVM.
+pub(crate) unsafe fn alone_with_svm(context: Context) -> Option<impl Sized> {
+    static ALONE: Mutex<()> = Mutex::new(());
+    // SAFETY: passed on to the caller.
+    unsafe { drives(context) }.unwrap_or(true).then(|| ALONE.lock())
 }
 
-/// Repeats an allocation of SVM between frees. Those that the driver makes itself still get in.
+/// Other frees, such as of pinned memory, may still get in an allocation's way.
+pub(crate) const SVM_ATTEMPTS: usize = 4;
+
+/// Gives `fill` a copy of `pattern` at an address that was never SVM. The driver refuses a pattern
+/// that it takes for SVM, which a stack at a reused address can be.
 #[cold]
-pub(crate) fn allocate_svm_again<T>(allocate: impl Fn() -> Option<T>) -> Option<T> {
-    let _alone = SVM_FREES.write();
-    (0..3).find_map(|_| allocate())
+pub(crate) fn with_static_copy<P: Copy, T>(pattern: &P, fill: impl FnOnce(&P) -> T) -> T {
+    #[repr(align(128))]
+    struct Room(MaybeUninit<[u8; 128]>);
+    static ROOM: Mutex<Room> = Mutex::new(Room(MaybeUninit::uninit()));
+    assert!(size_of::<P>().max(align_of::<P>()) <= size_of::<Room>());
+    let mut room = ROOM.lock().unwrap_or_else(PoisonError::into_inner);
+    // SAFETY: the room is ours, and has the size and alignment for a `P`.
+    fill(unsafe { &mut *room.0.as_mut_ptr().cast::<MaybeUninit<P>>() }.write(*pattern))
 }
 
 impl Order<'_> {

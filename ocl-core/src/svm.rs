@@ -31,11 +31,9 @@ pub unsafe fn svm_alloc(
     // SAFETY: the context is live.
     let start = unsafe {
         let allocate = function!(needs(context, need) => clSVMAlloc);
-        let attempt = || NonNull::new(allocate(context.as_raw(), flags.bits(), size, alignment));
-        match attempt() {
-            None if nvidia::drives(context)? => nvidia::allocate_svm_again(attempt),
-            start => start,
-        }
+        let alone = nvidia::alone_with_svm(context);
+        let attempt = |_| NonNull::new(allocate(context.as_raw(), flags.bits(), size, alignment));
+        (0..if alone.is_some() { nvidia::SVM_ATTEMPTS } else { 1 }).find_map(attempt)
     };
     let refused = Error::Driver { function: F, code: ErrorCode::MEM_OBJECT_ALLOCATION_FAILURE };
     Ok(NonNull::slice_from_raw_parts(start.ok_or(refused)?.cast(), size))
@@ -45,9 +43,9 @@ pub unsafe fn svm_alloc(
 #[doc = contract!("`start` came from [`svm_alloc`] on this context, and nothing uses it any more.")]
 #[doc(alias = "clSVMFree")]
 pub unsafe fn svm_free(context: Context, start: NonNull<u8>) -> Result<()> {
-    let _freeing = nvidia::freeing_svm();
     // SAFETY: the context is live, and the caller gives up the allocation.
     unsafe {
+        let _alone = nvidia::alone_with_svm(context);
         function!(needs(context, Need::Svm) => clSVMFree)(context.as_raw(), start.as_ptr().cast())
     };
     Ok(())
@@ -118,17 +116,27 @@ pub unsafe fn enqueue_svm_mem_fill<T, P: Copy>(
     queue: Queue,
     range: *mut [T],
     pattern: &P,
-    order: Order<'_>,
+    mut order: Order<'_>,
 ) -> Result<()> {
     let size = check::fill_slice::<T, P>("clEnqueueSVMMemFill", range)?;
-    let pattern = ptr::from_ref(pattern).cast();
-    // SAFETY: the handles are live, the range holds `size` bytes, and `pattern` points to a `P`.
+    // SAFETY: the handles are live, and the range holds `size` bytes.
     unsafe {
         if size == 0 {
             return order.without_command(queue, Blocking::No);
         }
-        enqueue!(order, clEnqueueSVMMemFill(queue.as_raw(), range.cast(), pattern, size_of::<P>(), size)
-            if needs(queue, Need::Svm))
+        let mut fill = |pattern: &P| {
+            let order = Order { wait: order.wait, event: order.event.as_deref_mut() };
+            enqueue!(order, clEnqueueSVMMemFill(queue.as_raw(), range.cast(), ptr::from_ref(pattern).cast(), size_of::<P>(), size)
+                if needs(queue, Need::Svm))
+        };
+        match fill(pattern) {
+            Err(error)
+                if error.code() == Some(ErrorCode::INVALID_VALUE) && nvidia::drives(queue)? =>
+            {
+                nvidia::with_static_copy(pattern, fill)
+            }
+            result => result,
+        }
     }
 }
 

@@ -173,6 +173,25 @@ fn svm_is_asked_for_again() {
 }
 
 #[test]
+fn a_pattern_that_is_taken_for_svm_is_moved() {
+    // SAFETY: the rig keeps its handles live, the read blocks, and then nothing uses the allocation.
+    as_nvidia(|rig, faults| unsafe {
+        require!(rig.offers.supports(Need::Svm), "SVM");
+        let (svm, pattern) = (svm_alloc(rig.context, MemFlags::READ_WRITE, 16, 0)?, [1u32, 2]);
+        let (words, mistaken) = (crate::shared_memory::words(svm), pattern.as_ptr().addr());
+        faults.intercept("clEnqueueSVMMemFill", move |call| {
+            let is_refused = call.get::<usize>("pattern") == mistaken;
+            if is_refused { Reply::status(CL_INVALID_VALUE) } else { call.forward() }
+        });
+        enqueue_svm_mem_fill(rig.queue, words, &pattern, now())?;
+        let mut found = [0u32; 4];
+        enqueue_svm_memcpy(rig.queue, Blocking::Yes, &raw mut found[..], words, now())?;
+        assert_eq!((found, faults.calls("clEnqueueSVMMemFill")), ([1, 2, 1, 2], 2));
+        svm_free(rig.context, svm.cast())
+    });
+}
+
+#[test]
 fn a_command_in_parts_fails_only_with_none_of_them_pending() {
     // SAFETY: the rig keeps its handles live.
     as_nvidia(|rig, faults| unsafe {
