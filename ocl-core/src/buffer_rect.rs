@@ -76,12 +76,13 @@ pub unsafe fn enqueue_read_buffer_rect<T: Copy>(
     let pitches = copy.check("clEnqueueReadBufferRect", [ON_DEVICE, size_of_val(into)])?;
     // SAFETY: the handles are live, and the rectangle lies inside `into`.
     unsafe {
-        copy.submit(queue, [Some(buffer), None], pitches, order, |RectCopy { from, to, size }, order| {
+        copy.submit(queue, [Some(buffer), None], pitches, order, |part, order| {
+            let RectCopy { from, to, size } = part;
             enqueue!(order, clEnqueueReadBufferRect(
-            queue.as_raw(), buffer.as_raw(), blocking as _,
-            from.origin.as_ptr(), to.origin.as_ptr(), size.as_ptr(),
-            from.pitch.row, from.pitch.slice, to.pitch.row, to.pitch.slice, into.as_mut_ptr().cast(),
-        ) if needs(queue, Need::V1_1))
+                queue.as_raw(), buffer.as_raw(), blocking as _,
+                from.origin.as_ptr(), to.origin.as_ptr(), size.as_ptr(),
+                from.pitch.row, from.pitch.slice, to.pitch.row, to.pitch.slice, into.as_mut_ptr().cast(),
+            ) if needs(queue, Need::V1_1))
         })
     }
 }
@@ -100,17 +101,13 @@ pub unsafe fn enqueue_write_buffer_rect<T: Copy>(
     let pitches = copy.check("clEnqueueWriteBufferRect", [size_of_val(data), ON_DEVICE])?;
     // SAFETY: the handles are live, and the rectangle lies inside `data`.
     unsafe {
-        copy.submit(
-            queue,
-            [None, Some(buffer)],
-            pitches,
-            order,
-            |RectCopy { from, to, size }, order| {
-                enqueue!(order, clEnqueueWriteBufferRect(
-            queue.as_raw(), buffer.as_raw(), blocking as _,
-            to.origin.as_ptr(), from.origin.as_ptr(), size.as_ptr(),
-            to.pitch.row, to.pitch.slice, from.pitch.row, from.pitch.slice, data.as_ptr().cast(),
-        ) if needs(queue, Need::V1_1))
+        copy.submit(queue, [None, Some(buffer)], pitches, order, |part, order| {
+            let RectCopy { from, to, size } = part;
+            enqueue!(order, clEnqueueWriteBufferRect(
+                queue.as_raw(), buffer.as_raw(), blocking as _,
+                to.origin.as_ptr(), from.origin.as_ptr(), size.as_ptr(),
+                to.pitch.row, to.pitch.slice, from.pitch.row, from.pitch.slice, data.as_ptr().cast(),
+            ) if needs(queue, Need::V1_1))
             },
         )
     }
@@ -131,10 +128,10 @@ pub unsafe fn enqueue_copy_buffer_rect(
     unsafe {
         copy.submit(queue, [Some(from), Some(to)], pitches, order, |copy, order| {
             enqueue!(order, clEnqueueCopyBufferRect(
-            queue.as_raw(), from.as_raw(), to.as_raw(),
-            copy.from.origin.as_ptr(), copy.to.origin.as_ptr(), copy.size.as_ptr(),
-            copy.from.pitch.row, copy.from.pitch.slice, copy.to.pitch.row, copy.to.pitch.slice,
-        ) if needs(queue, Need::V1_1))
+                queue.as_raw(), from.as_raw(), to.as_raw(),
+                copy.from.origin.as_ptr(), copy.to.origin.as_ptr(), copy.size.as_ptr(),
+                copy.from.pitch.row, copy.from.pitch.slice, copy.to.pitch.row, copy.to.pitch.slice,
+            ) if needs(queue, Need::V1_1))
         })
     }
 }

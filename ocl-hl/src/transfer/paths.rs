@@ -102,7 +102,7 @@ impl Paths {
         mappable: bool,
     ) -> Path {
         match self.fastest(queue, host, blocking, mappable) {
-            // NVIDIA can deadlock if it moves plain memory while another thread frees something.
+            // With several threads, NVIDIA can deadlock while it moves plain memory.
             Path::Direct if self.root.is_nvidia && !self.is_pinned(host) => Path::Lanes,
             path => path,
         }
