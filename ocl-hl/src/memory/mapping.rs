@@ -175,7 +175,7 @@ impl<'a> Mapping<'a> {
                 }
                 timeline.sleep_until_near(order.wait)?;
                 match timeline.may_block() {
-                    Some(_ungated) => map(Blocking::Yes, order),
+                    Some(_blocking) => map(Blocking::Yes, order),
                     None => timeline.enqueue_and_wait(order, |order| map(Blocking::No, order)),
                 }
             })

@@ -3,6 +3,7 @@
 mod builder;
 mod losses;
 mod on_device;
+mod seat;
 mod stamp;
 mod timeline;
 mod waits;

@@ -4,15 +4,15 @@ use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::*};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ocl_core::{self as cl, ErrorCode, Order, QueueFlags, Version};
 
-use super::Stamp;
 use super::losses::Losses;
 use super::waits::Waits;
+use super::{Stamp, seat};
 use crate::context::{INTEL, NVIDIA, POCL, Root};
-use crate::event::{End, Event, Fence, Origin, Outcomes, insist, no_event};
+use crate::event::{End, Event, Fence, Origin, Outcomes, insist, no_event, poll_for};
 use crate::lock::Lock;
 use crate::owned::log_failure;
 use crate::trace::{Label, Track};
@@ -30,9 +30,8 @@ const BACKLOG_OF_A_COMMAND: usize = 256 << 10;
 /// The part of a queue that memory and events remember.
 pub(crate) struct Timeline {
     handle: Arc<Owned<cl::Queue>>,
-    /// Whether the release needs a [`LastFinish`] even if every command has ended.
-    finishes_last: bool,
     is_cpu: bool,
+    pub(super) is_intel_cpu: bool,
     pub(crate) in_order: bool,
     /// Whether commands are known to start without a flush, which there holds other threads up.
     /// A wait must still flush in the end.
@@ -94,8 +93,8 @@ impl Timeline {
         let may_be_intel = driver.as_ref().is_none_or(|name| name == INTEL);
         Arc::new(Self {
             handle: Arc::new(handle),
-            finishes_last: !in_order && device.is_cpu() && may_be_intel,
             is_cpu: device.is_cpu(),
+            is_intel_cpu: device.is_cpu() && may_be_intel,
             in_order,
             starts_unasked: cfg!(target_os = "linux")
                 && in_order
@@ -357,9 +356,12 @@ impl Timeline {
 
 impl Drop for Timeline {
     fn drop(&mut self) {
+        let may_be_held = self.is_intel_cpu && !self.in_order;
         // A map can be ended after its queue was dropped, and an exit would not find that command.
-        if self.finishes_last || (self.is_cpu && !self.seems_idle()) {
-            self.root().releases.drop_in_time(LastFinish(self.handle.clone()));
+        if may_be_held || (self.is_cpu && !self.seems_idle()) {
+            let (queue, is_intel_cpu, in_order) =
+                (self.handle.clone(), self.is_intel_cpu, self.in_order);
+            self.root().releases.drop_in_time(LastFinish { queue, is_intel_cpu, in_order });
         }
     }
 }
@@ -369,13 +371,20 @@ impl Drop for Timeline {
 /// A worker of Intel's CPU runtime holds an out-of-order queue past the end of a command's event,
 /// and waits for itself if that reference is the last. A finish makes it let go. It is short, since
 /// a dropped queue keeps its timeline until its commands have ended.
-struct LastFinish(Arc<Owned<cl::Queue>>);
+struct LastFinish {
+    queue: Arc<Owned<cl::Queue>>,
+    is_intel_cpu: bool,
+    in_order: bool,
+}
 
 impl Drop for LastFinish {
     fn drop(&mut self) {
+        // After this long, the finish finds none of the queue's tasks to be stacked on.
+        const PATIENCE: Duration = Duration::from_millis(20);
+        let _seat = self.is_intel_cpu.then(|| poll_for(PATIENCE, || seat::take(self.in_order)));
         // SAFETY: `self` keeps the queue live.
-        if log_failure(insist(|| unsafe { cl::finish(self.0.get()) })).is_none() {
-            std::mem::forget(self.0.clone());
+        if log_failure(insist(|| unsafe { cl::finish(self.queue.get()) })).is_none() {
+            std::mem::forget(self.queue.clone());
         }
     }
 }

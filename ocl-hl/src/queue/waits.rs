@@ -7,6 +7,7 @@ use std::time::Duration;
 use ocl_core::{self as cl, Order};
 
 use super::Timeline;
+use super::seat::{self, Counted};
 use crate::event::{End, Fence, poll_for};
 use crate::lock::Lock;
 use crate::{Error, Result};
@@ -18,7 +19,7 @@ pub(super) struct Waits {
     /// Whether the driver's finish, and each call that blocks, lasts until the queue is empty. That
     /// takes in unrelated commands, and those that other threads add meanwhile.
     drains: bool,
-    /// How many threads hold an [`Ungated`].
+    /// How many threads are in a call that needs no command to wait for a user event.
     ungated: AtomicUsize,
     /// The marker of the last finish. Its release takes no time during the next one's wait.
     spent: Lock<Option<Arc<Fence>>>,
@@ -39,25 +40,23 @@ impl Waits {
     }
 }
 
-/// While this lives, no command of the queue waits for a user event.
-pub(crate) struct Ungated<'a>(Option<&'a AtomicUsize>);
-
-impl Drop for Ungated<'_> {
-    fn drop(&mut self) {
-        self.0.map(|count| count.fetch_sub(1, SeqCst));
-    }
-}
-
 impl Timeline {
-    fn ungated(&self) -> Option<Ungated<'_>> {
-        self.waits.ungated.fetch_add(1, SeqCst);
-        Some(Ungated(Some(&self.waits.ungated))).filter(|_| !self.root().has_gates())
+    /// While the result lives, no command of the queue waits for a user event.
+    fn ungated(&self) -> Option<Counted<'_>> {
+        Some(Counted::among(&self.waits.ungated)).filter(|_| !self.root().has_gates())
     }
 
-    /// Hold the result over a driver's call that blocks, and start no other command meanwhile.
-    /// `None` if such a call might wait for a user event that it has nothing to do with.
-    pub(crate) fn may_block(&self) -> Option<Ungated<'_>> {
-        if self.waits.drains { self.ungated() } else { Some(Ungated(None)) }
+    /// Hold the result over a driver's call that blocks. `None` if that could
+    /// [deadlock](seat) with another thread's.
+    pub(crate) fn seat(&self) -> Option<Counted<'static>> {
+        if self.is_intel_cpu { seat::take(self.in_order) } else { Some(Counted::default()) }
+    }
+
+    /// Like [`seat`](Self::seat), and start no other command meanwhile. It is also `None` if the call
+    /// might wait for a user event that it has nothing to do with.
+    pub(crate) fn may_block(&self) -> Option<[Counted<'_>; 2]> {
+        let ungated = if self.waits.drains { self.ungated()? } else { Counted::default() };
+        Some([ungated, self.seat()?])
     }
 
     /// Call this before a driver's call that blocks. NVIDIA's spins a core for as long as it waits,
@@ -109,13 +108,14 @@ impl Timeline {
     /// of the time.
     pub(super) fn finish_if_cheap(&self) -> Option<Result<()>> {
         let _ungated = (self.in_order && self.ends_soon()).then(|| self.ungated())??;
+        let _seat = self.seat()?;
         Some(self.finish_in_driver())
     }
 
     /// Blocks until every earlier command has ended.
     pub(crate) fn finish(&self) -> Result<()> {
         let would_spin = self.root().polls && !self.ends_soon();
-        if !would_spin && let Some(_ungated) = self.may_block() {
+        if !would_spin && let Some(_blocking) = self.may_block() {
             return self.finish_in_driver();
         }
         let closed = self.close_epoch();
@@ -142,7 +142,15 @@ impl Timeline {
     pub(crate) fn end_of(&self, fence: &Fence) -> End {
         match self.root().polls {
             true => fence.wait_by_polling(self.starts_unasked, || self.flush()),
-            false => self.flush().map_or_else(End::Unknown, |()| fence.wait()),
+            false => self.flush().map_or_else(End::Unknown, |()| self.end_of_flushed(fence)),
+        }
+    }
+
+    /// Blocks until a command that has been flushed has ended: in the driver, if that is safe.
+    pub(crate) fn end_of_flushed(&self, fence: &Fence) -> End {
+        match self.seat() {
+            Some(_seat) => fence.wait(),
+            None => fence.wait_by_polling(false, || self.flush()),
         }
     }
 

@@ -167,7 +167,7 @@ impl Run<'_> {
                 self.note(unsafe { self.depart(host, packed) })
             });
             if let Some(Flight { host, packed, fence }) = earlier {
-                let end = fence.wait();
+                let end = self.service.end_of_flushed(&fence);
                 is_quiet &= end.is_known();
                 if self.note(end.result()).is_some() && host.direction == Direction::Down {
                     // SAFETY: the device has written the piece, which is this thread's alone.

@@ -1,5 +1,6 @@
 //! Host memory that a device can reach directly.
 
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use ocl_core::{self as cl, Blocking, HostData, MapFlags, MemFlags, Order};
@@ -26,16 +27,20 @@ impl PinnedBlock {
         unsafe {
             let buffer = cl::create_buffer(root.handle.get(), flags, len, HostData::NONE)?;
             let buffer = Owned::adopt_in(root, buffer);
-            let mapped = cl::enqueue_map_buffer(
-                service.raw(),
-                buffer.get(),
-                Blocking::Yes,
-                access,
-                0,
-                len,
-                Order::default(),
-            )?;
-            Ok(Self { buffer, service: service.clone(), start: Address(mapped.cast()), len })
+            let mut mapped = NonNull::dangling();
+            let mut map = |blocking, order: Order<'_>| -> Result<()> {
+                let (queue, buffer) = (service.raw(), buffer.get());
+                mapped =
+                    cl::enqueue_map_buffer(queue, buffer, blocking, access, 0, len, order)?.cast();
+                Ok(())
+            };
+            match service.seat() {
+                Some(_seat) => map(Blocking::Yes, Order::default()),
+                None => {
+                    service.enqueue_and_wait(Order::default(), |order| map(Blocking::No, order))
+                }
+            }?;
+            Ok(Self { buffer, service: service.clone(), start: Address(mapped), len })
         }
     }
 
@@ -57,7 +62,10 @@ impl Drop for PinnedBlock {
         };
         log_failure(insist(unmap));
         // An exit does not wait for this queue, and Intel's runtime crashes if it is amid an unmap.
-        // SAFETY: `service` keeps the queue live.
-        log_failure(insist(|| unsafe { cl::finish(queue) }));
+        log_failure(insist(|| match self.service.seat() {
+            // SAFETY: `service` keeps the queue live.
+            Some(_seat) => Ok(unsafe { cl::finish(queue) }?),
+            None => self.service.finish(),
+        }));
     }
 }

@@ -230,11 +230,15 @@ impl<'a, E: Endpoint> Route<'a, E> {
         let submitted = unsafe {
             command.run(false, |raw, order| -> Result<()> {
                 timeline.sleep_until_near(order.wait)?;
-                if let Some(_ungated) = timeline.may_block() {
+                if let Some(_blocking) = timeline.may_block() {
                     return Ok(host.enqueue(&self.endpoint, raw, Blocking::Yes, order)?);
                 }
-                let service = queue.context().paths().service(queue.device())?;
-                timeline.in_its_turn(order, || host.move_on(service, &self.endpoint))
+                let paths = queue.context().paths();
+                let service = paths.service(queue.device())?;
+                timeline.in_its_turn(order, || match service.seat() {
+                    Some(_seat) => host.move_on(service, &self.endpoint),
+                    None => paths.lanes.transfer(service, &self.endpoint, host, self.unit),
+                })
             })
         }?;
         submitted.outcomes.check()

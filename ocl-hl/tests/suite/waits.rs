@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use ocl_fault_driver::Setup;
 use ocl_hl::{Buffer, Context, Need, Queue, Rect, TransferPath, UserEvent};
-use ocl_testkit::{Driver, require};
+use ocl_testkit::{Driver, in_own_process, require, stress};
 
 use crate::rig::*;
-use crate::strain::eventually;
+use crate::strain::{Mix, Trace, eventually};
 
 type Wait = fn(&Queue, &mut Buffer<u32>) -> ocl_hl::Result<()>;
 
@@ -113,4 +113,32 @@ fn a_gated_command_is_enqueued_while_a_finish_waits_for_its_thread() -> Result<(
     gate.complete()?;
     finisher.join().unwrap()?;
     Ok(marker.wait()?)
+}
+
+#[test]
+fn threads_wait_at_once_on_queues_of_both_kinds() -> Result<()> {
+    in_own_process(&[], || {
+        let in_order = threaded_queue!();
+        let out_of_order = crate::queues::out_of_order(&in_order)?;
+        require!(out_of_order.is_some(), "out-of-order queues");
+        let (mix, trace) = (Mix::new(in_order.context())?, Trace::new());
+        let queues = [in_order, out_of_order.unwrap()];
+        let work = |first: usize| -> Result<()> {
+            let new = || Buffer::zeroed(&queues[0], LEN);
+            let (mut values, zeros) = (new()?, new()?);
+            for round in first..first + if stress() { 20_000 } else { 300 } {
+                let (queue, (name, wait)) = (&queues[round % 2], WAITS[round % WAITS.len()]);
+                trace.restart(format!("{name} in round {round}"));
+                mix.launch(queue, &mut values, &zeros, round as u32 % 3 * 5000)?;
+                wait(queue, &mut values)?;
+            }
+            values.fill(&queues[1], .., 7)?;
+            assert_eq!(values.read_vec(&queues[0], ..1)?, [7]);
+            Ok(())
+        };
+        thread::scope(|scope| {
+            let threads: Vec<_> = (0..6).map(|first| scope.spawn(move || work(first))).collect();
+            threads.into_iter().try_for_each(|thread| thread.join().unwrap())
+        })
+    })
 }
