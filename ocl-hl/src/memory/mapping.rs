@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use ocl_core::{self as cl, Blocking, ErrorCode, MapFlags, Order, Version};
 
 use super::tracker::{Dependencies, Tracker};
 use super::{Access, Address, Command, Memory, Place, new_id};
 use crate::error::refuse;
-use crate::event::{End, Outcome, Outcomes, drop_after, insist, no_event};
+use crate::event::{End, Outcome, Outcomes, drop_after, insist, no_event, poll_for};
 use crate::owned::log_failure;
 use crate::queue::{Enqueued, Signal, Timeline};
 use crate::trace::{self, Label};
@@ -65,9 +66,25 @@ impl MapRecord {
         result.map(drop)
     }
 
-    /// Of several maps at one address in memory that the host has anyway, NVIDIA counts only one.
-    fn may_be_merged(&self) -> bool {
-        !self.writes && self.timeline.root().is_nvidia
+    /// Whether `code` may be due to another map at the same address, which only readers can share.
+    fn may_blame_a_twin(&self, code: Option<ErrorCode>) -> bool {
+        !self.writes && code == Some(ErrorCode::INVALID_VALUE)
+    }
+
+    fn ask_to_unmap(&self, queue: cl::Queue, mut order: Order<'_>) -> cl::Result<()> {
+        const PATIENCE: Duration = Duration::from_secs(1);
+        let mut ask = || {
+            let order = Order { wait: order.wait, event: order.event.as_deref_mut() };
+            // SAFETY: the address came from mapping this place, and its guard is gone.
+            unsafe { self.place.enqueue_unmap(queue, self.address, order) }
+        };
+        match insist(&mut ask) {
+            // Intel's runtime refuses while it is amid the twin's unmap.
+            Err(error) if self.timeline.is_intel_cpu && self.may_blame_a_twin(error.code()) => {
+                poll_for(PATIENCE, || ask().ok()).ok_or(error)
+            }
+            result => result,
+        }
     }
 
     fn enqueue_unmap(&self) -> Result<Option<Enqueued>> {
@@ -87,18 +104,11 @@ impl MapRecord {
             &needs.wait,
             Signal::Nothing,
             false,
-            |queue, mut order| {
-                Ok(insist(|| {
-                    let order = Order { wait: order.wait, event: order.event.as_deref_mut() };
-                    // SAFETY: the address came from mapping this place, and its guard is gone.
-                    unsafe { self.place.enqueue_unmap(queue, self.address, order) }
-                })?)
-            },
+            |queue, order| Ok(self.ask_to_unmap(queue, order)?),
         );
         let enqueued = match enqueued {
-            Err(error)
-                if self.may_be_merged() && error.code() == Some(ErrorCode::INVALID_VALUE) =>
-            {
+            // NVIDIA ends twins as one, in memory that the host has anyway.
+            Err(error) if self.timeline.root().is_nvidia && self.may_blame_a_twin(error.code()) => {
                 return Ok(None);
             }
             other => other?,

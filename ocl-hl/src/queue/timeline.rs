@@ -31,7 +31,7 @@ const BACKLOG_OF_A_COMMAND: usize = 256 << 10;
 pub(crate) struct Timeline {
     handle: Arc<Owned<cl::Queue>>,
     is_cpu: bool,
-    pub(super) is_intel_cpu: bool,
+    pub(crate) is_intel_cpu: bool,
     pub(crate) in_order: bool,
     /// Whether commands are known to start without a flush, which there holds other threads up.
     /// A wait must still flush in the end.

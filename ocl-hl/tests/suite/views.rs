@@ -233,6 +233,23 @@ fn on_nvidia_only_a_map_for_reading_may_have_been_ended_by_its_twin() -> Result<
 }
 
 #[test]
+fn on_intel_a_refused_unmap_is_asked_for_again() -> Result<()> {
+    ocl_fault_driver::run(ocl_fault_driver::Setup::default(), |faults| {
+        let (errors, queue) = (ErrorLog::get(), Queue::auto()?);
+        let is_intel = driver_of(queue.device())? == ocl_testkit::Driver::Intel;
+        ocl_testkit::require!(is_intel, "Intel's CPU runtime");
+        let buffer = Buffer::from_slice(&queue, &[1u32])?;
+        for _ in 0..10 {
+            faults.fail_once("clEnqueueUnmapMemObject", 1, ocl_core::sys::CL_INVALID_VALUE);
+        }
+        drop(buffer.map(&queue, ..)?);
+        assert_eq!(faults.calls("clEnqueueUnmapMemObject"), 11);
+        errors.assert_empty();
+        Ok(())
+    })
+}
+
+#[test]
 fn on_nvidia_an_adopted_sub_buffer_gets_none_of_its_own() -> Result<()> {
     ocl_fault_driver::run(ocl_fault_driver::Setup::default(), |faults| {
         crate::strain::pose_as_nvidia(faults);
