@@ -90,7 +90,8 @@ impl<'a> Order<'a> {
                 // SAFETY: the event is ours.
                 unsafe {
                     if result.is_err() {
-                        _ = wait_for_events(&[earlier]);
+                        // The wait can fail for the same passing reason.
+                        _ = (0..3).any(|_| wait_for_events(&[earlier]).is_ok());
                     }
                     release_spare(earlier);
                 }

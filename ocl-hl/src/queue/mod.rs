@@ -1,6 +1,7 @@
 //! Command queues.
 
 mod builder;
+mod last_finish;
 mod losses;
 mod on_device;
 mod seat;

@@ -4,17 +4,17 @@ use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::*};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use ocl_core::{self as cl, ErrorCode, Order, QueueFlags, Version};
 
+use super::Stamp;
+use super::last_finish::LastFinish;
 use super::losses::Losses;
 use super::waits::Waits;
-use super::{Stamp, seat};
 use crate::context::{INTEL, NVIDIA, POCL, Root};
-use crate::event::{End, Event, Fence, Origin, Outcomes, insist, no_event, poll_for};
+use crate::event::{End, Event, Fence, Origin, Outcomes, insist, no_event};
 use crate::lock::Lock;
-use crate::owned::log_failure;
 use crate::trace::{Label, Track};
 use crate::{Device, Error, Owned, Result};
 
@@ -362,29 +362,6 @@ impl Drop for Timeline {
             let (queue, is_intel_cpu, in_order) =
                 (self.handle.clone(), self.is_intel_cpu, self.in_order);
             self.root().releases.drop_in_time(LastFinish { queue, is_intel_cpu, in_order });
-        }
-    }
-}
-
-/// Finishes a queue before its release, or else leaks it.
-///
-/// A worker of Intel's CPU runtime holds an out-of-order queue past the end of a command's event,
-/// and waits for itself if that reference is the last. A finish makes it let go. It is short, since
-/// a dropped queue keeps its timeline until its commands have ended.
-struct LastFinish {
-    queue: Arc<Owned<cl::Queue>>,
-    is_intel_cpu: bool,
-    in_order: bool,
-}
-
-impl Drop for LastFinish {
-    fn drop(&mut self) {
-        // After this long, the finish finds none of the queue's tasks to be stacked on.
-        const PATIENCE: Duration = Duration::from_millis(20);
-        let _seat = self.is_intel_cpu.then(|| poll_for(PATIENCE, || seat::take(self.in_order)));
-        // SAFETY: `self` keeps the queue live.
-        if log_failure(insist(|| unsafe { cl::finish(self.queue.get()) })).is_none() {
-            std::mem::forget(self.queue.clone());
         }
     }
 }
